@@ -1,0 +1,1 @@
+"""Dimensions as vectors of rational exponents, and the units that users write."""

@@ -1,0 +1,18 @@
+"""The one exception for a user's mistake."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LawsmithError(ValueError):
+    """Bad input. The message names the cause and is shown to the user as it stands."""
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> LawsmithError:
+    """The error for a name that is not among `choices`, with the nearest of them offered."""
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(name.casefold(), folded, n=1, cutoff=0.5)
+    if nearest:
+        return LawsmithError(f"unknown {kind} {name!r}; did you mean {folded[nearest[0]]!r}?")
+    listed = f"; choose from {', '.join(folded.values())}" if 0 < len(folded) <= 30 else ""
+    return LawsmithError(f"unknown {kind} {name!r}{listed}")
