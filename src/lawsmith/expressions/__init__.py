@@ -1,0 +1,1 @@
+"""Formulas as trees: operators, parsing, algebra, dimensional soundness and printing."""

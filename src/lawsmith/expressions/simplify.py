@@ -1,0 +1,159 @@
+"""Simplifying: the normal form, and a search among equal forms for the shortest."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations, product
+
+from lawsmith.expressions.terms import Algebra, Factors, Terms, add_into, derived, is_fitted, merged, times
+from lawsmith.expressions.tree import Node, call, constants, postorder, rewrites, size
+
+_MOST_TERMS = 40  # that multiplying out may produce
+_PLAIN = Algebra()
+
+
+def simplify(tree: Node, algebra: Algebra = _PLAIN) -> Node:
+    """Collect like terms and powers, and merge constants. The values stay the same."""
+    return algebra.tree(algebra.terms(tree))
+
+
+def length(tree: Node) -> float:
+    """Nodes, with free constants, then numbers, breaking ties."""
+    return size(tree) + 2.5 * len(constants(tree)) + 0.1 * sum(node.op == "num" for node in postorder(tree))
+
+
+def shortest(tree: Node, algebra: Algebra = _PLAIN, cost: Callable[[Node], float] = length) -> Node:
+    """The cheapest form that multiplying out and factoring reach, looking one step past each dead end."""
+    best = simplify(tree, algebra)
+    least, seen, frontier, spare = cost(best), {best}, [best], 1
+    while frontier:
+        forms = []
+        for start in frontier:
+            for form in rewrites(start, lambda node: equal_forms(node, algebra)):
+                if (form := simplify(form, algebra)) not in seen:
+                    seen.add(form)
+                    forms.append((cost(form), form))
+        forms.sort()
+        if forms and forms[0][0] < least:
+            (least, best), frontier, spare = forms[0], [forms[0][1]], 1
+        else:
+            frontier, spare = [form for _, form in forms[: 3 * spare]], 0
+    return best
+
+
+def equal_forms(node: Node, algebra: Algebra) -> Iterator[Node]:
+    """Other ways to write the top of this node."""
+    if node.op in ("mul", "div", "square", "add", "sub"):
+        terms = algebra.terms(node)
+        if (opened := multiplied_out(terms, algebra)) != terms:
+            yield algebra.tree(opened)
+        if len(terms) > 1 and node.op in ("add", "sub"):
+            yield from (algebra.tree(form) for form in _factorings(terms, algebra))
+        elif len(terms) == 1:
+            yield from (algebra.tree(form) for form in _absorptions(terms, algebra))
+
+
+def multiplied_out(terms: Terms, algebra: Algebra) -> Terms:
+    """With each product of sums opened, as far as that stays small."""
+    total: Terms = {}
+    for factors, coefficient in terms.items():
+        sums = [f for f in factors if f[0].op in ("add", "sub") and f[1] in (1, 2, 3) and not is_fitted(f[1])]
+        parts: Terms = {tuple(f for f in factors if f not in sums): coefficient}
+        for base, exponent in sums:
+            for _ in range(int(exponent)):
+                parts = _distributed(parts, multiplied_out(algebra.terms(base), algebra), algebra)
+                if len(parts) > _MOST_TERMS:
+                    return terms
+        for part in parts.items():
+            add_into(total, *part)
+    return total
+
+
+def _distributed(first: Terms, second: Terms, algebra: Algebra) -> Terms:
+    total: Terms = {}
+    for (left, a), (right, b) in product(first.items(), second.items()):
+        for part in algebra.product(times(a, b), merged(left, right)).items():
+            add_into(total, *part)
+    return total
+
+
+def with_factor_out(
+    terms: Terms, group: list[Factors], coefficient: float, common: Factors, algebra: Algebra
+) -> Terms:
+    """The sum with `coefficient * common` taken out of the terms in `group`."""
+    inverse = tuple((base, times(-1.0, exponent)) for base, exponent in common)
+    inner: Terms = {}
+    for factors in group:
+        ratio = terms[factors] / coefficient
+        exact = abs(ratio) == 1 and is_fitted(coefficient)  # the term whose constant this is
+        for part in algebra.product(
+            ratio if exact else derived(ratio, terms[factors]), merged(factors, inverse)
+        ).items():
+            add_into(inner, *part)
+    total = {factors: own for factors, own in terms.items() if factors not in group}
+    for part in algebra.multiply({common: coefficient}, inner).items():
+        add_into(total, *part)
+    return total
+
+
+def _factorings(terms: Terms, algebra: Algebra) -> Iterator[Terms]:
+    """Take out of some terms the powers or the coefficient that they share, or complete a square."""
+    holders: dict[tuple[Node, bool], list[Factors]] = {}
+    alike: dict[float, list[Factors]] = {}
+    for factors, coefficient in terms.items():
+        if abs(coefficient) != 1:
+            alike.setdefault(abs(coefficient), []).append(factors)
+        for base, exponent in factors:
+            if not is_fitted(exponent):
+                holders.setdefault((base, exponent > 0), []).append(factors)
+    for group in dict.fromkeys(map(tuple, [*holders.values(), *alike.values(), terms])):
+        if len(group) > 1:
+            common = _common_powers(group)
+            least = min((terms[factors] for factors in group), key=abs)
+            for coefficient in dict.fromkeys([1.0, derived(abs(least), least)]):
+                if common or coefficient != 1:
+                    yield with_factor_out(terms, list(group), coefficient, common, algebra)
+    yield from _completed_squares(terms, algebra)
+
+
+def _common_powers(group: tuple[Factors, ...]) -> Factors:
+    first, *others = map(dict, group)
+    return tuple(
+        (base, min([exponent, *(other[base] for other in others)], key=abs))
+        for base, exponent in first.items()
+        if all(other.get(base, 0) * exponent > 0 and not is_fitted(other[base]) for other in [first, *others])
+    )
+
+
+def _completed_squares(terms: Terms, algebra: Algebra) -> Iterator[Terms]:
+    """a² ± 2ab + b² as (a ± b)²."""
+    squares = [f for f in terms if all(exponent % 2 == 0 for _, exponent in f)]
+    for first, second in combinations(squares, 2):
+        a, b = (tuple((base, exponent / 2) for base, exponent in f) for f in (first, second))
+        cross = merged(a, b)
+        if cross in terms and abs(terms[cross] ** 2 / (4 * terms[first] * terms[second]) - 1) < 1e-9:
+            ratio = terms[cross] / (2 * terms[first])
+            ratio = float(round(ratio)) if abs(abs(ratio) - 1) < 1e-9 else derived(ratio, terms[cross])
+            square = algebra.terms(call("square", algebra.tree({a: 1.0, b: ratio})))
+            total = {f: own for f, own in terms.items() if f not in (first, second, cross)}
+            for part in algebra.multiply({(): terms[first]}, square).items():
+                add_into(total, *part)
+            yield total
+
+
+def _absorptions(terms: Terms, algebra: Algebra) -> Iterator[Terms]:
+    """Move a factor into or out of a sum under a power: y*sqrt(1 + x²/y²) and sqrt(y² + x²)."""
+    ((factors, coefficient),) = terms.items()
+    for base, exponent in factors:
+        if base.op not in ("add", "sub") or is_fitted(exponent):
+            continue
+        inner = algebra.terms(base)
+        rest = {tuple(f for f in factors if f[0] != base): coefficient}
+        pivots: list[Terms] = [{own: 1.0} for own in inner if own]
+        pivots += [{(f,): 1.0} for own in inner if len(own) > 1 for f in own]
+        pivots += [
+            {(): derived(abs(own), own)} for own in inner.values() if abs(own) != 1 and not is_fitted(own)
+        ]
+        for pivot in pivots:
+            if exponent.is_integer() or algebra.is_positive(algebra.tree(pivot)):
+                moved = _distributed(inner, algebra.raised(pivot, -1.0), algebra)
+                outside = algebra.multiply(rest, algebra.raised(pivot, exponent))
+                yield algebra.multiply(outside, algebra.raised(moved, exponent))

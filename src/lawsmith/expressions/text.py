@@ -1,0 +1,109 @@
+"""Formulas as readable text, which is Python syntax wherever the names are identifiers."""
+
+import keyword
+from collections.abc import Callable, Sequence
+
+from lawsmith.expressions.language import definition, is_defined
+from lawsmith.expressions.numbers import closed_form
+from lawsmith.expressions.tree import Node, num
+
+SUM, PRODUCT, POWER, ATOM = range(4)  # how tightly a piece of text binds
+Piece = tuple[str, int]
+
+
+def all_digits(leaf: Node) -> str:
+    return repr(leaf.value).removesuffix(".0")
+
+
+class Text:
+    """A printer. Other notations override the methods that spell things."""
+
+    def __init__(self, names: Sequence[str], digits: Callable[[Node], str] = all_digits) -> None:
+        """`digits` spells a positive number that has no closed form."""
+        self.names, self.digits = names, digits
+
+    def __call__(self, tree: Node) -> str:
+        return self.piece(tree)[0]
+
+    def piece(self, node: Node) -> Piece:
+        op, args = node.op, node.args
+        if op == "var":
+            return self.name(self.names[int(node.value)]), ATOM
+        if op == "hole":
+            return self.piece(args[0])
+        if op in ("add", "sub"):
+            right = self.piece(args[1])
+            if right[0].startswith("-") and args[1].op not in ("add", "sub", "hole"):
+                op, right = "sub" if op == "add" else "add", (right[0][1:], PRODUCT)
+            wrapped = self.bound(right, PRODUCT if op == "sub" or right[0].startswith("-") else SUM)
+            return f"{self(args[0])} {'+' if op == 'add' else '-'} {wrapped}", SUM
+        if op in ("square", "pow"):
+            return self.power(self.piece(args[0]), self.piece(args[1] if op == "pow" else num(2)))
+        if op in ("mul", "div", "neg") or not args:
+            return self._product(node)
+        return self.function(
+            definition(op).name if is_defined(node) else op, [self.piece(arg) for arg in args]
+        )
+
+    def name(self, name: str) -> str:
+        return name if name.isidentifier() or keyword.iskeyword(name) else f"`{name.replace('`', '``')}`"
+
+    def number(self, digits: str) -> Piece:
+        return digits, ATOM
+
+    def pi(self) -> Piece:
+        # A column may be called pi.
+        return ("π" if "π" not in self.names else "acos(-1)") if "pi" in self.names else "pi", ATOM
+
+    def bound(self, piece: Piece, tightness: int) -> str:
+        return piece[0] if piece[1] >= tightness else f"({piece[0]})"
+
+    def power(self, base: Piece, exponent: Piece) -> Piece:
+        return f"{self.bound(base, ATOM)}**{self.bound(exponent, ATOM)}", POWER
+
+    def function(self, name: str, args: list[Piece]) -> Piece:
+        return f"{name}({', '.join(text for text, _ in args)})", ATOM
+
+    def fraction(self, above: list[Piece], below: list[Piece]) -> Piece:
+        if len(above) == 1 and not below:
+            return above[0]
+        top, bottom = ("*".join(self.bound(piece, POWER) for piece in side) for side in (above, below))
+        if not below:
+            return top, PRODUCT
+        return f"{top}/{bottom if len(below) == 1 else f'({bottom})'}", PRODUCT
+
+    def _product(self, node: Node) -> Piece:
+        """One fraction bar for a whole product, with the parts of exact numbers on their own sides."""
+        sides: tuple[list[Piece], list[Piece]] = ([], [])
+        negative = self._gather(node, sides)
+        text, tightness = self.fraction(sides[0] or [self.number("1")], sides[1])
+        return (f"-{self.bound((text, tightness), PRODUCT)}", SUM) if negative else (text, tightness)
+
+    def _gather(self, node: Node, sides: tuple[list[Piece], list[Piece]]) -> bool:
+        """Sort a product's factors above and below the bar; return whether it has a minus sign."""
+        if node.op == "neg":
+            return not self._gather(node.args[0], sides)
+        if node.op in ("mul", "div"):
+            first = self._gather(node.args[0], sides)
+            return first != self._gather(node.args[1], sides if node.op == "mul" else (sides[1], sides[0]))
+        if node.op not in ("const", "num"):
+            sides[0].append(self.piece(node))
+            return False
+        form = closed_form(node.value) if node.op == "num" else None
+        if form is None or (
+            form.below > 12 and not form.pi_power and 1000 % form.below == 0 < form.above - 1
+        ):
+            sides[0].append(self.number(self.digits(node._replace(value=abs(node.value)))))
+            return node.value < 0
+        parts: tuple[list[Piece], list[Piece]] = ([], []) if form.root else sides
+        for side, whole, power in zip(
+            parts, (form.above, form.below), (form.pi_power, -form.pi_power), strict=True
+        ):
+            if whole > 1:
+                side.append(self.number(str(whole)))
+            if power > 0:
+                side.append(self.pi() if power == 1 else self.power(self.pi(), self.number(str(power))))
+        if form.root:
+            inside = self.fraction(*parts) if parts[0] else self.fraction(parts[1], [])
+            sides[not parts[0]].append(self.function("sqrt", [inside]))
+        return node.value < 0
