@@ -1,0 +1,1 @@
+"""Compiled loops over flat arrays. All release the GIL and are cached on disk."""

@@ -1,0 +1,1 @@
+"""The searches for formulas and laws."""
