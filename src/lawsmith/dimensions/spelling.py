@@ -1,0 +1,120 @@
+"""The grammar of unit text: `m s-1`, `kg/m3`, `J/(kg·K)`, `10^3 m`, `d/au^(3/2)`.
+
+Pint's own parser evaluates arithmetic, rejects most of these and takes `J/kg K` for J·K/kg.
+"""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+
+from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension
+from lawsmith.errors import LawsmithError
+
+MAX_LENGTH = 200  # characters; this bounds nesting too
+MAX_EXPONENT = 100
+
+_PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺−–{}[]⋅∙•μº˚\u2126\u212a\u212b", "0123456789-+--()()···µ°°ΩKÅ")
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"\^\+?(?=\^)|\*\*", "^"),
+        (r"(?i)(?:°|\bdeg(?:rees?|\.)?)[ _]?([CF])(?:elsius|ahrenheit)?\b", r"°\1"),
+        (r"^W ?/ ?mK$", "W/(m K)"),  # a conductivity, never watts per millikelvin
+        (r"\b(kg|N)?([kcm]?m)s(?=\^?\(?-)", r"\1 \2 s"),  # ms-1 is a speed
+        (r"\bper cent\b", "%"),
+        (r"\bper\b", "/"),
+        (r"^[x×] ?(?=\d)", ""),
+        (r"^/", "1/"),
+    ]
+]
+_SUPERSCRIPT = re.compile("[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_WORD = re.compile(r"\s*((?:[^\W\d_]|[°%‰$€£℃℉☉⊙⊕])(?:_\d+|(?<=H)2O|[^\W\d]|[°%☉⊙⊕])*)")
+_NUMBER = re.compile(r"\s*(\d+(?:\.\d+)?(?:[eE][-+]?\d{1,2})?)", re.ASCII)
+_POWER = re.compile(
+    r"\s*\^\s*(?:\(\s*([-+]?\d+/\d+|[-+]?\d*\.?\d+)\s*\)|([-+]?\d*\.?\d+))|([-+]?\d+(?:\.5)?)"
+)
+_OPEN, _CLOSE = re.compile(r"\s*\("), re.compile(r"\s*\)")
+_OPERATOR = re.compile(r"\s*([*/])")
+_JOINT = re.compile(r"\s*[·×.]|-(?=[^\W\d])|(?=\s*[^\s*/)])")
+
+
+def parse_symbols(text: str, symbols_of: Callable[[str], Dimension]) -> Dimension:
+    """The text as a product of powers of symbols. `symbols_of` reads one word; a number is its own symbol."""
+    if len(text) > MAX_LENGTH:
+        raise LawsmithError(f"a unit may have {MAX_LENGTH} characters; this one has {len(text)}")
+    plain = _SUPERSCRIPT.sub(r"^\g<0>", text.strip()).translate(_PLAIN)
+    if plain in ("", "-", "—"):
+        return DIMENSIONLESS
+    for pattern, replacement in _REWRITES:
+        plain = pattern.sub(replacement, plain)
+    parser = _Parser(plain, text, symbols_of)
+    symbols = parser.quotient()
+    if parser.position < len(plain):
+        raise parser.error()
+    return symbols
+
+
+class _Parser:
+    def __init__(self, text: str, written: str, symbols_of: Callable[[str], Dimension]) -> None:
+        self.text, self.written, self.symbols_of = text, written, symbols_of
+        self.position = 0
+
+    def error(self, advice: str = "write it like kg·m/s^2 or kg m s-2") -> LawsmithError:
+        return LawsmithError(f"cannot read the unit {self.written!r}; {advice}")
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        match = pattern.match(self.text, self.position)
+        if match:
+            self.position = match.end()
+        return match
+
+    def quotient(self) -> Dimension:
+        """`*` and `/` go from left to right. Factors side by side share their side of the bar: `J/kg K`."""
+        result, below = self.factor()[0], False
+        while True:
+            if operator := self.take(_OPERATOR):
+                below = operator[1] == "/"
+            elif not self.take(_JOINT):
+                return result
+            factor, power = self.factor()
+            if power < 0 and not operator:  # km/s Mpc-1
+                below = False
+            result = result / factor if below else result * factor
+
+    def factor(self) -> tuple[Dimension, Fraction]:
+        lead = DIMENSIONLESS
+        if self.take(_OPEN):
+            base = self.quotient()
+            if not self.take(_CLOSE):
+                raise self.error()
+        elif number := self.take(_NUMBER):
+            base = self.scale(Decimal(number[1]))
+        elif word := self.take(_WORD):
+            if word[1] == "sqrt":
+                return self.factor()[0] ** Fraction(1, 2), Fraction(1, 2)
+            base = self.symbols_of(word[1])
+            if len(base.exponents) > 1:  # in kgm2 the power belongs to m alone
+                last = Dimension({list(base.exponents)[-1]: 1})
+                lead, base = base / last, last
+        else:
+            raise self.error()
+        power = self.power()
+        result = lead * base**power
+        if any(abs(exponent) > MAX_EXPONENT for exponent in result.exponents.values()):
+            raise self.error(f"an exponent may be {MAX_EXPONENT} at most")
+        return result, power
+
+    def power(self) -> Fraction:
+        match = self.take(_POWER)
+        try:
+            return Fraction(match[match.lastindex or 0]).limit_denominator(1000) if match else Fraction(1)
+        except ZeroDivisionError:
+            raise self.error() from None
+
+    def scale(self, number: Decimal) -> Dimension:
+        if not number:
+            raise self.error("a scale cannot be zero")
+        if number.normalize().as_tuple().digits == (1,):
+            return Dimension({"10": number.adjusted()})
+        return Dimension({str(number): 1})

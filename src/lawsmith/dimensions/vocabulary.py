@@ -1,0 +1,172 @@
+"""The units in everyday scientific use, and their spellings.
+
+Only these count in a column's header, where Pint would take almost any short word for a unit (`th`,
+`at`, `pa`). They also spare most runs the half second that Pint takes to start. Tests hold them to Pint's values.
+"""
+
+import re
+from functools import cache
+
+BASES = {
+    "m": "length",
+    "kg": "mass",
+    "s": "time",
+    "A": "current",
+    "K": "temperature",
+    "mol": "substance",
+    "cd": "luminosity",
+    "px": "pixel",
+    "frame": "frame",
+    "USD": "dollar",
+    "EUR": "euro",
+}
+# A thermometer's scale: the symbol of its step, and its zero in kelvins.
+SCALES = {"°C": ("K", 273.15), "°F": ("°R", 459.67 * 5 / 9)}
+PREFIXES = {"f": -15, "p": -12, "n": -9, "µ": -6, "m": -3, "c": -2, "d": -1, "h": 2, "k": 3, "M": 6, "G": 9, "T": 12}  # fmt: skip
+_PREFIX_NAMES = "femto pico nano micro milli centi deci hecto kilo mega giga tera"
+
+# symbol | its usual prefixes | definition | other symbols | names, in any case and in the plural
+_TABLE = """
+m      | fpnµmcdk | m                          |                | metre meter
+g      | pnµmk    | 1e-3 kg                    | gm             | gram gramme
+s      | fpnµm    | s                          | sec            | second sec
+A      | pnµmk    | A                          |                | ampere amp
+K      | nµm      | K                          | °K degK delta_degC Δ°C delta_°C | kelvin deltadegreecelsius
+mol    | pnµmk    | mol                        |                | mole
+cd     |          | cd                         |                | candela
+°C     |          | K                          | ℃ oC °c        | celsius centigrade
+°F     |          | 5 K/9                      | ℉ °f           | fahrenheit
+°R     |          | 5 K/9                      | degR delta_degF Δ°F delta_°F | rankine deltadegreefahrenheit
+rad    | µm       | 1                          |                | radian
+sr     |          | 1                          |                | steradian
+deg    |          | 3.141592653589793/180      | °              | degree deg
+arcmin |          | deg/60                     |                | arcminute
+arcsec |          | deg/3600                   |                | arcsecond
+mas    |          | arcsec/1000                |                | milliarcsecond
+rpm    |          | 360 deg/min                | RPM            |
+%      |          | 1e-2                       | wt% vol% mol% %RH | percent pct
+‰      |          | 1e-3                       |                | permille
+ppm    |          | 1e-6                       | ppmv           |
+ppb    |          | 1e-9                       | ppbv           |
+count  |          | 1                          | cts            | count event
+dB     |          | 1                          | dBA dBm dBV dBW | decibel
+mag    |          | 1                          |                | magnitude mag
+dex    |          | 1                          |                |
+pH     |          | 1                          |                |
+px     |          | px                         | pix            | pixel
+frame  |          | frame                      |                | frame
+USD    |          | USD                        | $              | dollar
+EUR    |          | EUR                        | €              | euro
+min    |          | 60 s                       | mins           | minute
+h      |          | 3600 s                     | hr hrs         | hour
+d      |          | 86400 s                    |                | day
+week   |          | 7 d                        | wk             | week
+yr     | kMG      | 365.25 d                   | yrs            | year
+µm     |          | 1e-6 m                     |                | micron
+Å      |          | 1e-10 m                    |                | angstrom ångström
+in     |          | 0.0254 m                   |                | inch inches
+ft     |          | 12 in                      |                | foot feet
+mi     |          | 5280 ft                    |                | mile
+au     |          | 149597870700 m             | AU             | astronomicalunit
+ly     |          | c yr                       |                | lightyear
+pc     | kMG      | 3.0856775814913674e16 m    |                | parsec
+Rsun   |          | 6.957e8 m                  | R_sun R☉ R⊙ solRad | rsun solarradius solarradii
+Rearth |          | 6.3781e6 m                 | R_earth R⊕     | rearth earthradius earthradii
+Rjup   |          | 7.1492e7 m                 | R_jup R_J      | rjup jupiterradius jupiterradii
+ha     |          | 1e4 m2                     |                | hectare
+barn   |          | 1e-28 m2                   |                | barn
+nb     |          | 1e-9 barn                  |                |
+pb     |          | 1e-12 barn                 |                |
+fb     |          | 1e-15 barn                 |                |
+L      | nµmcd    | 1e-3 m3                    | l              | litre liter
+cc     |          | cm3                        |                |
+t      |          | 1000 kg                    |                | tonne
+lb     |          | 0.45359237 kg              | lbs            | pound
+oz     |          | lb/16                      |                | ounce
+Da     | k        | 1.66053906892e-27 kg       | amu            | dalton
+Msun   |          | 1.988409870698051e30 kg    | M_sun M☉ M⊙ solMass Msol | msun solarmass solarmasses
+Mearth |          | 5.972167867791379e24 kg    | M_earth M⊕     | mearth earthmass earthmasses
+Mjup   |          | 1.8981245973360505e27 kg   | M_jup M_J      | mjup jupitermass jupitermasses
+Lsun   |          | 3.828e26 W                 | L_sun L☉ L⊙ solLum | lsun solarluminosity
+c      |          | 299792458 m/s              |                | speedoflight
+ħ      |          | 1.0545718176461565e-34 J s | hbar ℏ         |
+mph    |          | mi/h                       |                |
+kph    |          | km/h                       | kmh kmph       |
+knot   |          | 1852 m/h                   |                | knot
+Hz     | mkMGT    | 1/s                        | hz HZ Mhz      | hertz
+N      | pnµmkM   | kg m/s2                    |                | newton
+dyn    |          | 1e-5 N                     |                | dyne
+lbf    |          | 9.80665 lb m/s2            |                |
+Pa     | µmhkMG   | N/m2                       | pa hpa Mpa     | pascal
+bar    | mk       | 1e5 Pa                     |                | bar
+atm    |          | 101325 Pa                  |                | atmosphere
+Torr   | m        | atm/760                    | torr           | torr
+mmHg   |          | 133.322387415 Pa           |                |
+psi    |          | lbf/in2                    | PSI psia       |
+cP     |          | mPa s                      |                | centipoise
+cSt    |          | mm2/s                      |                | centistokes
+J      | pnµmkMG  | N m                        |                | joule
+eV     | µmkMGT   | 1.602176634e-19 J          | ev             | electronvolt
+MeV    |          | 1e6 eV                     | Mev            |
+erg    |          | 1e-7 J                     |                | erg
+cal    | k        | 4.184 J                    |                | calorie
+Wh     | mkMGT    | W h                        |                | watthour
+W      | pnµmkMGT | J/s                        |                | watt
+hp     |          | 550 ft lbf/s               |                | horsepower
+C      | fpnµm    | A s                        |                | coulomb
+Ah     | m        | A h                        |                |
+V      | nµmkM    | W/A                        |                | volt
+Ω      | µmkMG    | V/A                        | ohm Ohm        | ohm
+S      | pnµm     | A/V                        |                | siemens
+F      | fpnµm    | C/V                        |                | farad
+H      | nµm      | V s/A                      |                | henry
+Wb     | µm       | V s                        |                | weber
+T      | pnµm     | Wb/m2                      |                | tesla
+G      | µmk      | 1e-4 T                     |                | gauss
+M      | pnµm     | mol/L                      |                | molar
+lm     |          | cd                         |                | lumen
+lx     |          | cd/m2                      |                | lux
+Jy     | µmkM     | 1e-26 W/(m2 Hz)            |                | jansky
+Bq     | kMG      | 1/s                        |                | becquerel
+Gy     | µmk      | J/kg                       |                | gray
+Sv     | µm       | J/kg                       |                | sievert
+"""
+# Products that people write without a space: Nm, mPas, J/kgK, gcm-3.
+_RUN_TOGETHER = re.compile(r"([kmµ]?N|k?J|W|V|m?Pa|k?g|mol|[kMG]?eV|Ω|[Oo]hm)([cm]?m|s|K|°C|kg|mol)")
+
+
+@cache
+def definitions() -> dict[str, str]:
+    """Each symbol, prefixed ones too, as unit text in other symbols."""
+    return _tables()[0]
+
+
+def common_symbols(word: str) -> tuple[str, ...]:
+    """The symbols whose product a word stands for; none if it is not in everyday use."""
+    _, spellings, names = _tables()
+    name = word.lower().replace("_", "")
+    singular = name.removesuffix("s") if len(name) > 3 else name  # kms is no plural
+    parts = _RUN_TOGETHER.fullmatch(word)
+    if word not in spellings and name not in names and parts and parts[1] != parts[2] and word != "kgs":
+        return tuple(spellings[part] for part in parts.groups())
+    symbol = spellings.get(word) or names.get(name) or names.get(singular)
+    return (symbol,) if symbol else ()
+
+
+@cache
+def _tables() -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+    defined, spellings, names = {}, {}, {}
+    long_prefixes = dict(zip(PREFIXES, _PREFIX_NAMES.split(), strict=True)) | {"": ""}
+    for line in _TABLE.strip().splitlines():
+        symbol, prefixes, definition, others, words = (cell.strip() for cell in line.split("|"))
+        for prefix in ["", *prefixes]:
+            full = prefix + symbol
+            defined[full] = f"1e{PREFIXES[prefix]} {symbol}" if prefix else definition
+            for spelling in [symbol, *others.split()]:
+                spellings[prefix + spelling] = full
+                if prefix == "µ":
+                    spellings["u" + spelling] = full
+            if prefix in ("k", "G") and full != "kG":  # Kg, KPa, gev: unlike m and M, safe in any case
+                names[full.lower()] = full
+            names |= {long_prefixes[prefix] + word: full for word in words.split()}
+    return defined, spellings, names

@@ -1,0 +1,130 @@
+"""Column names: the units that they carry, and finding the one that a user means."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from lawsmith.dimensions.spelling import MAX_LENGTH
+from lawsmith.dimensions.units import looks_like_unit
+from lawsmith.errors import LawsmithError, unknown
+
+_BRACKET = re.compile(r"(.*?\S)(\s*)(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])|(.*?\S) / (.+)", re.DOTALL)
+_FUNCTION = re.compile(r"(?i:log|ln|lg)(?![a-z])|(a?(sin|cos|tan)h?|exp|sqrt|abs|mean|std|var)$")
+_TEMPERATURE = re.compile(r"T(?![a-z]{4})|.*(?i:temp)")
+_DIFFERENCE = re.compile(r"[Δ∆]|d_?T|(?i:delta|sigma|.*(?<![a-z])(diff|rise|change|err|uncert|std))")
+_ARBITRARY = re.compile(r"A\d*$|OD|(?i:.*(abs|intens|fluor|signal))")  # here AU is no astronomical unit
+
+
+class Header(NamedTuple):
+    stem: str  # the name without its last bracket
+    bracket: str | None = None
+    attached: bool = False  # written like a function's argument or an index: x(t), p[0]
+
+
+@lru_cache(maxsize=4096)
+def split_header(name: str) -> Header:
+    """`v (km/h)`, `v [km/h]` and `v / km h-1` as `v` and the rest."""
+    match = _BRACKET.fullmatch(name.strip()) if len(name) <= 2 * MAX_LENGTH else None
+    if not match:
+        return Header(name)
+    if match[5]:
+        return Header(match[5], match[6])
+    return Header(match[1], (match[3] or match[4] or "").strip(), not match[2])
+
+
+@lru_cache(maxsize=64)
+def header_units(names: tuple[str, ...]) -> dict[str, str]:
+    """The unit text of each name whose bracket is a unit, and not merely spelt like one."""
+    headers = [split_header(name) for name in names]
+    stems = {header.stem for header in headers}
+    labelled = {stem for stem, bracket, _ in headers if bracket and not looks_like_unit(bracket)}
+    units = {}
+    for name, (stem, bracket, attached) in zip(names, headers, strict=True):
+        if not bracket or _FUNCTION.match(stem):
+            continue
+        if stem in labelled and (len(bracket) == 1 or bracket in ("min", "in")):  # T (min), T (max)
+            continue
+        if attached and (bracket in ("t", "1") or bracket in names):  # x(t)
+            continue
+        if " / " in name and name.endswith(bracket) and bracket in stems:  # the ratio F / m
+            continue
+        if unit := unit_for(stem, "-" if bracket == "1" else bracket):
+            units[name] = unit
+    return units
+
+
+def unit_for(name: str, text: str) -> str | None:
+    """The unit that text found beside a column's name stands for, if any."""
+    if not looks_like_unit(text) or (text in ("AU", "au") and _ARBITRARY.match(name)):
+        return None
+    if text in ("C", "F") and _TEMPERATURE.match(name):
+        text = "°" + text
+    if _DIFFERENCE.match(name) and (scale := re.fullmatch(r"(?:[°º]|deg) ?([CF])", text)):
+        return f"delta_deg{scale[1]}"
+    return "1" if text in ("-", "–", "—") else text
+
+
+def find_column(name: str, names: Sequence[str], text: Collection[str] = ()) -> str:
+    """The one of `names` that `name` means: `v` finds `v (km/h)`, and the reverse.
+
+    `text` lists the table's text columns, so that asking for one says why it cannot be used.
+    """
+    name = str(name)
+    known = list(dict.fromkeys([*names, *text]))
+    found = [name] if name in known else _loose_matches(name.strip(), known)
+    if not found:
+        raise unknown("column", name, known)
+    if len(found) > 1:
+        raise LawsmithError(f"{name!r} could be any of the columns {quoted(found)}; give the whole name")
+    if found[0] in text:
+        raise LawsmithError(f"column {found[0]!r} holds text, not numbers")
+    return found[0]
+
+
+def _loose_matches(name: str, known: list[str]) -> list[str]:
+    units = header_units(tuple(known))
+    found = [own for own in known if own.strip() == name]
+    found = found or [own for own in known if own in units and split_header(own).stem == name]
+    stem, bracket, _ = split_header(name)
+    if bracket and looks_like_unit(bracket):
+        return found or [own for own in known if own == stem]
+    return found or [
+        own for own in known if split_header(own).stem == name and not split_header(own).attached
+    ]
+
+
+def split_list(text: str) -> list[str]:
+    """The items of a comma-separated option. Commas within brackets do not separate."""
+    items, depth, start = [], 0, 0
+    for position, character in enumerate(text):
+        depth = max(0, depth + (character in "([") - (character in ")]"))
+        if character == "," and not depth:
+            items.append(text[start:position].strip())
+            start = position + 1
+    return [item for item in [*items, text[start:].strip()] if item]
+
+
+def parse_units_option(text: str) -> dict[str, str]:
+    """`m=kg, v=km/h, *=GeV` as a mapping from column to unit text."""
+    units: dict[str, str] = {}
+    for item in split_list(text):
+        name, _, unit = (part.strip() for part in item.rpartition("="))
+        if not name or not unit or re.match(r"[^=]+=\S+\s+\S+$", name):
+            raise LawsmithError(f"cannot read {item!r} in the units; write them like 'm=kg, v=km/h, n=1'")
+        if units.setdefault(name, unit) != unit:
+            raise LawsmithError(f"{name!r} is given two units, {units[name]!r} and {unit!r}")
+    return units
+
+
+def quoted(items: Sequence[object], most: int = 8) -> str:
+    """A list for a message, cut short if it is long."""
+    shown = [
+        repr(item if not isinstance(item, str) or len(item) <= 60 else item[:60] + "…")
+        for item in items[:most]
+    ]
+    return ", ".join(shown) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
