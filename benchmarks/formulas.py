@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,36 +19,45 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_SYMPY_NAMES = "sqrt exp log sin cos tan asin acos atan sinh cosh tanh Abs sign Heaviside Min Max"
-_FUNCTIONS = {name: getattr(sp, name) for name in _SYMPY_NAMES.split()} | {
-    "abs": sp.Abs,
-    "ln": sp.log,
-    "min": sp.Min,
-    "max": sp.Max,
-    "pow": operator.pow,
-    "square": lambda x: x**2,
-    "cube": lambda x: x**3,
-}
+_COMMON = ("sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sign")
+_SYMPY_ONLY = ("asin", "acos", "atan", "Abs", "Heaviside", "Min", "Max")
+_POWERS = {"pow": operator.pow, "square": lambda x: x**2, "cube": lambda x: x**3}
+_NUMPY = {name: getattr(np, name) for name in _COMMON} | _POWERS | {"abs": np.abs, "Abs": np.abs}
+_SYMPY = {name: getattr(sp, name) for name in _COMMON + _SYMPY_ONLY} | _POWERS | {"abs": sp.Abs}
 
 
 def parse(formula: str, names: Iterable[str]) -> sp.Expr:
-    """Read arithmetic in Python's syntax, running none of it. A column may be called E or pi."""
+    """A column may be called E, I or pi."""
     known = {"pi": sp.pi, "E": sp.E} | {name: sp.Symbol(name) for name in names}
+    return _interpret(
+        formula, known, _SYMPY, lambda x: sp.Float(repr(x)) if type(x) is float else sp.Integer(x)
+    )
 
-    def build(node: ast.expr) -> sp.Expr:
+
+@np.errstate(all="ignore")
+def compute(formula: str, table: Table) -> np.ndarray:
+    """The values without SymPy's delay, for use while a clock runs."""
+    rows = len(next(iter(table.values())))
+    return np.broadcast_to(_interpret(formula, table, _NUMPY, np.float64), rows)
+
+
+def _interpret(
+    formula: str, known: Mapping[str, Any], functions: Mapping[str, Any], number: Callable[[Any], Any]
+) -> Any:
+    """Read arithmetic in Python's syntax, and refuse all else."""
+
+    def build(node: ast.expr) -> Any:
         match node:
-            case ast.Constant(int(value)):
-                return sp.Integer(value)
-            case ast.Constant(float(value)):
-                return sp.Float(repr(value))
+            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](build(left), build(right))
+            case ast.Constant(int(value) | float(value)):
+                return number(value)
             case ast.Name(name) if name in known:
                 return known[name]
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](build(operand))
-            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](build(left), build(right))
-            case ast.Call(ast.Name(name), arguments, []) if name in _FUNCTIONS:
-                return _FUNCTIONS[name](*map(build, arguments))
+            case ast.Call(ast.Name(name), arguments, []) if name in functions:
+                return functions[name](*map(build, arguments))
         raise ValueError(f"not part of a formula: {ast.unparse(node)}")
 
     return build(ast.parse(formula.strip().replace("^", "**"), mode="eval").body)

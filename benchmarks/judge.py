@@ -54,7 +54,7 @@ def _refit(residual: Residual, start: np.ndarray) -> np.ndarray:
     def safe(x: np.ndarray) -> np.ndarray:
         return np.nan_to_num(residual(x * scale), nan=1e6, posinf=1e6, neginf=-1e6)
 
-    tight = dict.fromkeys(["xtol", "ftol", "gtol"], 1e-15)
+    tight: dict[str, Any] = dict.fromkeys(["xtol", "ftol", "gtol"], 1e-15)
     return least_squares(safe, start / scale, method="lm", max_nfev=4000, **tight).x * scale
 
 

@@ -18,7 +18,13 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
 
 
 def read_suite(path: Path) -> list[Problem]:
-    """A problem's `csv` is named from the suite's folder, or from the one above it."""
+    """A file of problems, or a folder of tables with no known law and the target last.
+
+    A problem's `csv` is named from the suite's folder, or from the one above it.
+    """
+    if path.is_dir():
+        tables = sorted(path.glob("*.csv"))
+        return [{"name": csv.stem, "blackbox": csv, "target": list(read_csv(csv))[-1]} for csv in tables]
     problems = read_lines(path)
     for problem in problems:
         if "csv" in problem:
@@ -30,11 +36,12 @@ def read_suite(path: Path) -> list[Problem]:
 def draw_values(spec: list[Any], rows: int, rng: np.random.Generator) -> np.ndarray:
     if spec[0] == "normal":
         return rng.normal(spec[1], spec[2], rows)
-    low, high, kind = [*spec, "uniform"][:3]
-    if kind == "int":
+    low, high, *kind = spec
+    if kind == ["int"]:
         return rng.integers(low, high, rows, endpoint=True).astype(float)
-    if kind == "log":
-        return np.sign(low) * np.exp(rng.uniform(*sorted(np.log(np.abs([low, high]))), rows))
+    if kind == ["log"]:
+        least, most = sorted(np.log(np.abs([low, high])))
+        return np.sign(low) * np.exp(rng.uniform(least, most, rows))
     return rng.uniform(low, high, rows)
 
 

@@ -1,6 +1,8 @@
 """Whether a random formula makes a fair problem on its ranges."""
 
 import ast
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -15,7 +17,7 @@ MOST_PEAK = 500  # largest value over the median
 MOST_PHASE = 20  # radians that a wave may sweep
 POLE_MARGIN = 0.05  # least share of its terms' sizes that a denominator or a radicand keeps
 
-_NUMPY = {
+_NUMPY: dict[type, Callable[..., Any]] = {
     sp.Add: lambda *terms: sum(terms),
     sp.Mul: lambda *factors: np.prod(np.broadcast_arrays(*factors), axis=0),
     sp.Pow: np.power,

@@ -7,7 +7,12 @@ from benchmarks.generate.world import World
 from benchmarks.problems import Problem
 
 KINDS = ("independent", "heavy-tailed", "narrow", "correlated", "integer")
-NORMAL = ["normal", 0, 1]
+NORMAL: list[Any] = ["normal", 0, 1]
+HEAVY_TAILS: list[tuple[list[Any], str]] = [
+    ([-1.56, 1.56], "{scale}*tan({x})"),  # Cauchy
+    (["normal", 0, 2], "{scale}*exp({x})"),  # log-normal
+    ([0.001, 1], "{scale}/{x}"),  # Pareto
+]
 
 
 def empty_problem(name: str, kind: str, rng: random.Random) -> Problem:
@@ -27,8 +32,7 @@ def _shape(kind: str, plain: list[Any], rng: random.Random) -> tuple[list[Any], 
     """How to draw x, and the column as a formula of it."""
     match kind:
         case "heavy-tailed":
-            cauchy, lognormal = ([-1.56, 1.56], "{scale}*tan({x})"), (["normal", 0, 2], "{scale}*exp({x})")
-            return rng.choice([cauchy, lognormal, ([0.001, 1], "{scale}/{x}")])
+            return rng.choice(HEAVY_TAILS)
         case "narrow":
             return [-1, 1], f"{{scale}}*(1 + {10 ** rng.uniform(-5, -1.5):.2g}*{{x}})"
         case "correlated":
