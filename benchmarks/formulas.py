@@ -20,7 +20,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
 }
 _COMMON = ("sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sign")
-_SYMPY_ONLY = ("asin", "acos", "atan", "Abs", "Heaviside", "Min", "Max")
+_SYMPY_ONLY = ("cot", "asin", "acos", "atan", "Abs", "Heaviside", "Min", "Max")
 _POWERS = {"pow": operator.pow, "square": lambda x: x**2, "cube": lambda x: x**3}
 _NUMPY = {name: getattr(np, name) for name in _COMMON} | _POWERS | {"abs": np.abs, "Abs": np.abs}
 _SYMPY = {name: getattr(sp, name) for name in _COMMON + _SYMPY_ONLY} | _POWERS | {"abs": sp.Abs}

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from operator import index
 from typing import NamedTuple
 
 from lawsmith.errors import LawsmithError, unknown
@@ -79,14 +81,20 @@ class Language:
             operators = [
                 op for part in parts for op in ([part] if "=" in part else part.replace(",", " ").split())
             ]
+        if not isinstance(operators, Iterable | None):
+            raise LawsmithError(
+                f"operators must be a list of names, such as ['+', '*', 'sin'], not {operators!r}"
+            )
         ops = [_resolve(op) for op in (DEFAULT_OPERATORS if operators is None else operators)]
         if not ops:
             raise LawsmithError("operators is empty")
-        named = {definition(op).name: op for op in ops if op not in OPERATORS}
+        named: dict[str, str] = {}
+        for op in ops:
+            if op not in OPERATORS and named.setdefault(definition(op).name, op) != op:
+                raise LawsmithError(f"the operator {definition(op).name} is defined twice")
         limits = tuple(
-            (named.get(outer) or _resolve(outer), named.get(inner) or _resolve(inner), int(depth))
-            for outer, inners in (nesting or {}).items()
-            for inner, depth in inners.items()
+            (named.get(outer) or _resolve(outer), named.get(inner) or _resolve(inner), depth)
+            for outer, inner, depth in _nesting_limits(nesting or {})
         )
         return cls(tuple(dict.fromkeys(ops)), max_size, limits)
 
@@ -133,6 +141,18 @@ class Language:
             return False
         exponent = node.args[1].value * (2 if "sqrt" in self.usable else 1)
         return exponent > 0 and exponent.is_integer()
+
+
+def _nesting_limits(nesting: Mapping[str, Mapping[str, int]]) -> list[tuple[str, str, int]]:
+    with suppress(AttributeError, TypeError):
+        limits = [
+            (outer, inner, index(depth))
+            for outer, inners in nesting.items()
+            for inner, depth in inners.items()
+        ]
+        if all(depth >= 0 for _, _, depth in limits):
+            return limits
+    raise LawsmithError(f"nesting must be like {{'sin': {{'sin': 0, 'exp': 1}}}}, not {nesting!r}")
 
 
 def _resolve(op: object) -> str:

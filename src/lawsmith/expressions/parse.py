@@ -18,7 +18,8 @@ MAX_DEPTH = 100  # operators within operators; a sum of n terms is n deep
 _INFIX = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
 _ALIASES = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan", "Abs": "abs"}
 _FUNCTIONS = {name: name for name, op in OPERATORS.items() if not op.symbol and name != "hole"} | _ALIASES
-_QUOTED_OR_WORD = re.compile(r"`((?:[^`]|``)*)`|(?<![\w.])([^\W\d]\w*)")
+_WORD = r"[^\W\d]\w*"
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
 
 @dataclass
@@ -49,7 +50,7 @@ def parse(
         words.append(match[2] or match[1].replace("``", "`"))
         return f" _{len(words) - 1} "
 
-    source = _QUOTED_OR_WORD.sub(hide, text).replace("^", "**").replace("−", "-")
+    source = _quoted_or_word(columns).sub(hide, text).replace("^", "**").replace("−", "-")
     try:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(" ".join(source.split()).replace("#", "?"), mode="eval").body
@@ -57,6 +58,13 @@ def parse(
         raise LawsmithError(f"cannot read {text!r} as a formula; write it as in 2*x**2 + sin(y)") from None
     reader = _Reader(text, {f"_{i}": word for i, word in enumerate(words)}, columns, defined or {}, unknowns)
     return reader.read(body, 0)
+
+
+def _quoted_or_word(columns: Sequence[str]) -> re.Pattern[str]:
+    """Some identifiers, such as x̄, hold marks that are no word characters."""
+    marked = [name for name in columns if name.isidentifier() and not re.fullmatch(_WORD, name)]
+    word = "|".join([*(rf"{re.escape(name)}(?!\w)" for name in sorted(marked, reverse=True)), _WORD])
+    return re.compile(rf"`((?:[^`]|``)*)`|(?<![\w.])({word})")
 
 
 @dataclass
@@ -89,11 +97,14 @@ class _Reader:
     def _name(self, name: str) -> Node:
         if name in self.columns:
             return var(self.columns.index(name))
+        if name in ("pi", "π"):
+            return num(math.pi)
+        stem = name.rstrip(_SUPERSCRIPTS)
+        if stem and 0 < len(name) - len(stem) < 4:  # before folding, which would make x2 of x²
+            return power(self._name(stem), int(_folded(name[len(stem) :])))
         alike = [i for i, column in enumerate(self.columns) if _folded(column) == _folded(name)]
         if len(alike) == 1:
             return var(alike[0])
-        if name in ("pi", "π"):
-            return num(math.pi)
         if self.unknowns is None:
             raise unknown("column", name, self.columns)
         if name not in self.unknowns.constants:
@@ -120,8 +131,13 @@ class _Reader:
 def _binary(op: str, left: Node, right: Node) -> Node:
     if op == "pow" and right.op == "num":
         return power(left, right.value)
-    if op == "div" and left.op == right.op == "num" and right.value:  # so that x**(1/3) has an exact exponent
-        return num(left.value / right.value)
+    if (
+        op == "div"
+        and left.op == right.op == "num"
+        and right.value
+        and math.isfinite(left.value / right.value)
+    ):
+        return num(left.value / right.value)  # so that x**(1/3) has an exact exponent
     return call(op, left, right)
 
 

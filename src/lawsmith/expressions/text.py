@@ -1,13 +1,12 @@
 """Formulas as readable text, which is Python syntax wherever the names are identifiers."""
 
-import keyword
 from collections.abc import Callable, Sequence
 
 from lawsmith.expressions.language import definition, is_defined
 from lawsmith.expressions.numbers import closed_form
 from lawsmith.expressions.tree import Node, num
 
-SUM, PRODUCT, POWER, ATOM = range(4)  # how tightly a piece of text binds
+SUM, NEGATED, PRODUCT, POWER, ATOM = range(5)  # how tightly a piece of text binds
 Piece = tuple[str, int]
 
 
@@ -33,7 +32,7 @@ class Text:
             return self.piece(args[0])
         if op in ("add", "sub"):
             right = self.piece(args[1])
-            if right[0].startswith("-") and args[1].op not in ("add", "sub", "hole"):
+            if right[1] == NEGATED:
                 op, right = "sub" if op == "add" else "add", (right[0][1:], PRODUCT)
             wrapped = self.bound(right, PRODUCT if op == "sub" or right[0].startswith("-") else SUM)
             return f"{self(args[0])} {'+' if op == 'add' else '-'} {wrapped}", SUM
@@ -46,7 +45,7 @@ class Text:
         )
 
     def name(self, name: str) -> str:
-        return name if name.isidentifier() or keyword.iskeyword(name) else f"`{name.replace('`', '``')}`"
+        return name if name.isidentifier() else f"`{name.replace('`', '``')}`"
 
     def number(self, digits: str) -> Piece:
         return digits, ATOM
@@ -77,7 +76,7 @@ class Text:
         sides: tuple[list[Piece], list[Piece]] = ([], [])
         negative = self._gather(node, sides)
         text, tightness = self.fraction(sides[0] or [self.number("1")], sides[1])
-        return (f"-{self.bound((text, tightness), PRODUCT)}", SUM) if negative else (text, tightness)
+        return (f"-{self.bound((text, tightness), PRODUCT)}", NEGATED) if negative else (text, tightness)
 
     def _gather(self, node: Node, sides: tuple[list[Piece], list[Piece]]) -> bool:
         """Sort a product's factors above and below the bar; return whether it has a minus sign."""
