@@ -22,6 +22,7 @@ _REWRITES = [
         (r"(?i)(?:°|\bdeg(?:rees?|\.)?)[ _]?([CF])(?:elsius|ahrenheit)?\b", r"°\1"),
         (r"^W ?/ ?mK$", "W/(m K)"),  # a conductivity, never watts per millikelvin
         (r"\b(kg|N)?([kcm]?m)s(?=\^?\(?-)", r"\1 \2 s"),  # ms-1 is a speed
+        (r"\bgms?\b(?!\^?\(?-)", "g"),
         (r"\bper cent\b", "%"),
         (r"\bper\b", "/"),
         (r"^[x×] ?(?=\d)", ""),
@@ -101,7 +102,7 @@ class _Parser:
             raise self.error()
         power = self.power()
         result = lead * base**power
-        if any(abs(exponent) > MAX_EXPONENT for exponent in result.exponents.values()):
+        if any(not -MAX_EXPONENT <= exponent <= MAX_EXPONENT for exponent in result.exponents.values()):
             raise self.error(f"an exponent may be {MAX_EXPONENT} at most")
         return result, power
 

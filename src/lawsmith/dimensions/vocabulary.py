@@ -1,7 +1,7 @@
 """The units in everyday scientific use, and their spellings.
 
-Only these count in a column's header, where Pint would take almost any short word for a unit (`th`,
-`at`, `pa`). They also spare most runs the half second that Pint takes to start. Tests hold them to Pint's values.
+Only these count in a column's header, where Pint would take almost any short word for a unit
+(`th`, `at`, `pa`). They also spare most runs the start-up of Pint. Tests hold them to its values.
 """
 
 import re
@@ -22,13 +22,16 @@ BASES = {
 }
 # A thermometer's scale: the symbol of its step, and its zero in kelvins.
 SCALES = {"°C": ("K", 273.15), "°F": ("°R", 459.67 * 5 / 9)}
-PREFIXES = {"f": -15, "p": -12, "n": -9, "µ": -6, "m": -3, "c": -2, "d": -1, "h": 2, "k": 3, "M": 6, "G": 9, "T": 12}  # fmt: skip
-_PREFIX_NAMES = "femto pico nano micro milli centi deci hecto kilo mega giga tera"
+_PREFIXES = {
+    "f": ("femto", -15), "p": ("pico", -12), "n": ("nano", -9), "µ": ("micro", -6),
+    "m": ("milli", -3), "c": ("centi", -2), "d": ("deci", -1), "": ("", 0),
+    "h": ("hecto", 2), "k": ("kilo", 3), "M": ("mega", 6), "G": ("giga", 9), "T": ("tera", 12),
+}  # fmt: skip
 
 # symbol | its usual prefixes | definition | other symbols | names, in any case and in the plural
 _TABLE = """
 m      | fpnµmcdk | m                          |                | metre meter
-g      | pnµmk    | 1e-3 kg                    | gm             | gram gramme
+g      | pnµmk    | 1e-3 kg                    |                | gram gramme
 s      | fpnµm    | s                          | sec            | second sec
 A      | pnµmk    | A                          |                | ampere amp
 K      | nµm      | K                          | °K degK delta_degC Δ°C delta_°C | kelvin deltadegreecelsius
@@ -90,6 +93,7 @@ Mjup   |          | 1.8981245973360505e27 kg   | M_jup M_J      | mjup jupiterma
 Lsun   |          | 3.828e26 W                 | L_sun L☉ L⊙ solLum | lsun solarluminosity
 c      |          | 299792458 m/s              |                | speedoflight
 ħ      |          | 1.0545718176461565e-34 J s | hbar ℏ         |
+g_0    |          | 9.80665 m/s2               | gn             | standardgravity
 mph    |          | mi/h                       |                |
 kph    |          | km/h                       | kmh kmph       |
 knot   |          | 1852 m/h                   |                | knot
@@ -135,7 +139,6 @@ Sv     | µm       | J/kg                       |                | sievert
 _RUN_TOGETHER = re.compile(r"([kmµ]?N|k?J|W|V|m?Pa|k?g|mol|[kMG]?eV|Ω|[Oo]hm)([cm]?m|s|K|°C|kg|mol)")
 
 
-@cache
 def definitions() -> dict[str, str]:
     """Each symbol, prefixed ones too, as unit text in other symbols."""
     return _tables()[0]
@@ -156,17 +159,19 @@ def common_symbols(word: str) -> tuple[str, ...]:
 @cache
 def _tables() -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     defined, spellings, names = {}, {}, {}
-    long_prefixes = dict(zip(PREFIXES, _PREFIX_NAMES.split(), strict=True)) | {"": ""}
     for line in _TABLE.strip().splitlines():
         symbol, prefixes, definition, others, words = (cell.strip() for cell in line.split("|"))
         for prefix in ["", *prefixes]:
-            full = prefix + symbol
-            defined[full] = f"1e{PREFIXES[prefix]} {symbol}" if prefix else definition
+            full, (long_prefix, decades) = prefix + symbol, _PREFIXES[prefix]
+            defined[full] = f"1e{decades} {symbol}" if prefix else definition
             for spelling in [symbol, *others.split()]:
                 spellings[prefix + spelling] = full
                 if prefix == "µ":
                     spellings["u" + spelling] = full
-            if prefix in ("k", "G") and full != "kG":  # Kg, KPa, gev: unlike m and M, safe in any case
+            if prefix in ("k", "G") and full not in (
+                "kG",
+                "kA",
+            ):  # Kg, KPa, gev: unlike m and M, safe in any case
                 names[full.lower()] = full
-            names |= {long_prefixes[prefix] + word: full for word in words.split()}
+            names |= {long_prefix + word: full for word in words.split()}
     return defined, spellings, names

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -12,18 +13,21 @@ from lawsmith.arrays import Floats
 from lawsmith.errors import LawsmithError
 from lawsmith.tables.names import counted, quoted, unit_for
 
-# A column with more words than this share, and than this count, holds labels, though some be digits.
-MAX_STRAY_SHARE, MAX_STRAY_COUNT = 0.1, 2
+_MAX_STRAY_COUNT = 2  # so few words never cost a column
+_MAX_STRAY_SHARE = 0.1  # past this, leaving out the column loses less than leaving out the rows
+_MAX_CODES_SHARE = 0.1  # whole numbers with so few distinct values may be codes
+_LISTED = 3  # stray words reported one by one, for each column
 _TEXT_SAMPLE = 2000  # cells that settle whether a long column is text
 
 _GAP = re.compile(r"|[-–—.?*]+|[-+]?nan|na|n/a|n\.a\.|<na>|null|none|missing|#[a-z/0]+[!?]?(?<=[a!?])", re.I)
-_PLAIN = str.maketrans("−–⁰¹²³⁴⁵⁶⁷⁸⁹⁻\xa0\u202f\u2009’", "--0123456789-   '")
+_PLAIN = str.maketrans("−–’", "--'")
+_SUPERSCRIPT = re.compile("⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 
 
 def _number_pattern(mark: str, group: str) -> re.Pattern[str]:
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+"
     # Fortran writes 1.0D+03, and drops the letter before three digits: 0.1234-105.
-    exponent = r"[eEdD]([-+]?\d+)| ?[x×*·] ?10\^?([-+]?\d+)|(?<=\d{4})([-+]\d{3})"
+    exponent = r"[eEdD]([-+]?\d+)| ?[x×*·] ?10\^([-+]?\d+)|(?<=\d{4})([-+]\d{3})"
     return re.compile(rf"([-+]?)(?=[{mark}]?\d)({whole})?(?:[{mark}](\d*))?(?:{exponent})?(?<!,)", re.ASCII)
 
 
@@ -43,7 +47,7 @@ def is_gap(cell: str) -> bool:
 
 def to_number(cell: str, mark: str) -> float | None:
     """The cell's value with `mark` as the decimal mark; None if it is no number."""
-    match = _NUMBER[mark].fullmatch(cell if cell.isascii() else cell.translate(_PLAIN))
+    match = _NUMBER[mark].fullmatch(cell if cell.isascii() else _plain(cell))
     if not match:
         return float(cell) if cell.lower() in ("inf", "+inf", "-inf", "infinity", "-infinity") else None
     sign, whole, fraction, *exponents = match.groups("")
@@ -51,6 +55,10 @@ def to_number(cell: str, mark: str) -> float | None:
         return None
     digits = whole if whole.isdigit() else re.sub(r"\D", "", whole)
     return float(f"{sign}{digits}.{fraction}0e{''.join(exponents) or 0}")
+
+
+def _plain(cell: str) -> str:
+    return normalize("NFKC", _SUPERSCRIPT.sub(r"^\g<0>", cell)).translate(_PLAIN)
 
 
 def is_number(cell: str) -> bool:
@@ -92,32 +100,44 @@ def read_column(
         elif not is_gap(text := str(int(cell) if isinstance(cell, bool) else cell).strip()):
             texts[index] = text
     unit = _take_unit(name, texts)
-    mark = decimal or decimal_mark(texts.values()) or usual or _only_mark(name, texts.values())
+    mark = decimal or decimal_mark(texts.values()) or usual or "."
+    if not decimal:
+        _check_grouping(name, list(texts.values()), mark, bool(usual))
     stray = np.zeros(len(values), bool)
     for index, text in texts.items():
         number = to_number(text, mark)
         values[index], stray[index] = (math.nan, True) if number is None else (number, False)
     column, places = values[codes], np.flatnonzero(stray[codes])
-    numbers = np.count_nonzero(~np.isnan(column))
-    if len(places) and (
-        len(places) >= numbers or len(places) > max(MAX_STRAY_COUNT, MAX_STRAY_SHARE * numbers)
-    ):
-        share = f"Column {name!r} has {counted(len(places), 'word')}, such as {quoted([texts[codes[places[0]]]])}, among {counted(numbers, 'number')}, so it counts as text."
-        return Column(None, [share] if numbers > len(places) else [])
+    numbers = column[~np.isnan(column)]
+    words = [quoted([texts[code]]) for code in codes[places[:_LISTED]]]
+    if words and len(places) >= len(numbers):
+        return Column(None)
+    if _are_labels(len(places), numbers):
+        share = f"{len(places):,} words, such as {words[0]}, among {counted(len(numbers), 'number')}"
+        return Column(None, [f"Column {name!r} has {share}, so it counts as text."])
     notes = [
-        f"Row {rows[at]}, column {name!r}: {quoted([texts[codes[at]]])} is not a number, and counts as a gap."
-        for at in places[:3]
+        f"Row {rows[place]}, column {name!r}: {word} is not a number, and counts as a gap."
+        for place, word in zip(places, words, strict=False)
     ]
-    if len(places) > 3:
-        notes.append(f"Column {name!r} has {counted(len(places) - 3, 'more such cell')}.")
+    if len(places) > _LISTED:
+        notes.append(f"Column {name!r} has {counted(len(places) - _LISTED, 'more such cell')}.")
     group = "," if mark == "." else "."
     if example := next((text for index, text in texts.items() if group in text and not stray[index]), None):
-        notes.append(
-            f"In column {name!r}, {example} was read as {to_number(example, mark):.15g} (--decimal changes this)."
-        )
-    elif mark == "," != (decimal or usual):
+        value = to_number(example, mark)
+        notes.append(f"In column {name!r}, {example} was read as {value:.15g} (--decimal changes this).")
+    elif mark == "," and (decimal or usual) != ",":
         notes.append(f"Column {name!r} was read with decimal commas.")
     return Column(column, notes, unit)
+
+
+def _are_labels(words: int, numbers: Floats) -> bool:
+    """Whether a column's words are too many to be slips, or stand among codes such as 1, 2, 12A."""
+    if words <= _MAX_STRAY_COUNT:
+        return False
+    codes = (numbers == np.round(numbers)).all() and len(np.unique(numbers)) <= _MAX_CODES_SHARE * len(
+        numbers
+    )
+    return words > _MAX_STRAY_SHARE * len(numbers) or (codes and words > _MAX_STRAY_SHARE**2 * len(numbers))
 
 
 def _take_unit(name: str, texts: dict[int, str]) -> str | None:
@@ -130,11 +150,15 @@ def _take_unit(name: str, texts: dict[int, str]) -> str | None:
     return None
 
 
-def _only_mark(name: str, texts: Iterable[str]) -> str:
-    for text in texts:
-        if "," in text and to_number(text, ".") is not None:
-            raise LawsmithError(
-                f"{text} in column {name!r} could be {to_number(text, ','):g} or {to_number(text, '.'):g}; "
-                "give the decimal mark with --decimal ',' or --decimal '.'"
-            )
-    return "."
+def _check_grouping(name: str, texts: list[str], mark: str, usual: bool) -> None:
+    """Refuse to take 1,234 for a thousand, unless the column groups its digits or plainly holds counts."""
+    other = "," if mark == "." else "."
+    grouped = [text for text in texts if other in text and to_number(text, mark) is not None]
+    if not grouped or any(to_number(text, other) is None for text in grouped):
+        return
+    if not usual or any(mark in text for text in texts):
+        readings = f"{to_number(grouped[0], other):g} or {to_number(grouped[0], mark):g}"
+        raise LawsmithError(
+            f"{grouped[0]} in column {name!r} could be {readings}; "
+            "give the decimal mark with --decimal ',' or --decimal '.'"
+        )

@@ -10,8 +10,9 @@ from typing import Any
 from warnings import catch_warnings, simplefilter
 
 from lawsmith.errors import LawsmithError, unknown
-from lawsmith.tables.layout import MAX_FILE_COLUMNS
+from lawsmith.tables.columns import recorded
 from lawsmith.tables.names import quoted
+from lawsmith.tables.rows import MAX_FILE_COLUMNS
 from lawsmith.tables.text import Sheet
 
 _SCALAR = re.compile(r"float|double|bool|(std::)?u?int\d+_t")
@@ -85,7 +86,7 @@ def read_parquet(data: bytes) -> Sheet:
         if any(frame.index.names):
             frame = frame.reset_index()
     names = [str(name) for name in frame.columns]
-    units = [str(frame.attrs.get("units", {}).get(name, "")) for name in names]
+    units = [str(recorded(frame, "units", dict).get(name, "")) for name in names]
     return Sheet(names, [column for _, column in frame.items()], range(1, len(frame) + 1), [], units)
 
 

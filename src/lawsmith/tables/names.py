@@ -6,14 +6,24 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lawsmith.dimensions.spelling import MAX_LENGTH
-from lawsmith.dimensions.units import looks_like_unit
+from lawsmith.dimensions.units import looks_like_unit, parse_unit
 from lawsmith.errors import LawsmithError, unknown
 
 _BRACKET = re.compile(r"(.*?\S)(\s*)(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])|(.*?\S) / (.+)", re.DOTALL)
+_FULL_WIDTH = str.maketrans("（）［］", "()[]")
 _FUNCTION = re.compile(r"(?i:log|ln|lg)(?![a-z])|(a?(sin|cos|tan)h?|exp|sqrt|abs|mean|std|var)$")
-_TEMPERATURE = re.compile(r"T(?![a-z]{4})|.*(?i:temp)")
 _DIFFERENCE = re.compile(r"[Δ∆]|d_?T|(?i:delta|sigma|.*(?<![a-z])(diff|rise|change|err|uncert|std))")
-_ARBITRARY = re.compile(r"A\d*$|OD|(?i:.*(abs|intens|fluor|signal))")  # here AU is no astronomical unit
+# What a symbol means beside a certain kind of name; None if it cannot be told.
+_BY_NAME: list[tuple[str, dict[str, str | None]]] = [
+    (r"T(?![a-zA-Z]{4})|(?i:.*temp)", {"C": "°C", "F": "°F", "c": "°C"}),
+    (r"(?i:.*acc|a_?[xyz]?$|g.?force)", {"g": "g_0", "G": "g_0"}),
+    (r"A\d*$|OD|(?i:.*(abs|intens|fluor|signal))", {"AU": None, "au": None}),  # absorbance or arbitrary
+    (r"t$|(?i:.*(time|period|duration))", {"S": "s", "H": "h", "m": None, "M": None}),
+    (r"(?i:.*(length|height|distance|depth|radius|position))", {"M": "m"}),
+    (r"(?i:.*(mass|weight))", {"G": "g", "M": None}),
+    (r"(?i:lat|lon(?!g\w)|longitude)", dict.fromkeys("NSW")),
+]
+_SHOUTED = re.compile(r"\bK?[MG]/[SHM]\b|/S(?![a-zA-Z])")  # M/S is hardly molars per siemens
 
 
 class Header(NamedTuple):
@@ -25,7 +35,7 @@ class Header(NamedTuple):
 @lru_cache(maxsize=4096)
 def split_header(name: str) -> Header:
     """`v (km/h)`, `v [km/h]` and `v / km h-1` as `v` and the rest."""
-    match = _BRACKET.fullmatch(name.strip()) if len(name) <= 2 * MAX_LENGTH else None
+    match = _BRACKET.fullmatch(name.strip().translate(_FULL_WIDTH)) if len(name) <= 2 * MAX_LENGTH else None
     if not match:
         return Header(name)
     if match[5]:
@@ -56,12 +66,15 @@ def header_units(names: tuple[str, ...]) -> dict[str, str]:
 
 def unit_for(name: str, text: str) -> str | None:
     """The unit that text found beside a column's name stands for, if any."""
-    if not looks_like_unit(text) or (text in ("AU", "au") and _ARBITRARY.match(name)):
+    if not looks_like_unit(text) or _SHOUTED.search(text):
         return None
-    if text in ("C", "F") and _TEMPERATURE.match(name):
-        text = "°" + text
-    if _DIFFERENCE.match(name) and (scale := re.fullmatch(r"(?:[°º]|deg) ?([CF])", text)):
-        return f"delta_deg{scale[1]}"
+    for pattern, meanings in _BY_NAME:
+        if text in meanings and re.match(pattern, name):
+            if (meant := meanings[text]) is None:
+                return None
+            text = meant
+    if _DIFFERENCE.match(name) and parse_unit(text).offset:
+        return str(parse_unit(text).symbols)
     return "1" if text in ("-", "–", "—") else text
 
 
@@ -110,7 +123,7 @@ def parse_units_option(text: str) -> dict[str, str]:
     units: dict[str, str] = {}
     for item in split_list(text):
         name, _, unit = (part.strip() for part in item.rpartition("="))
-        if not name or not unit or re.match(r"[^=]+=\S+\s+\S+$", name):
+        if not name or not unit or re.match(r"[^=(]+=[^=]*[\s;]", name):
             raise LawsmithError(f"cannot read {item!r} in the units; write them like 'm=kg, v=km/h, n=1'")
         if units.setdefault(name, unit) != unit:
             raise LawsmithError(f"{name!r} is given two units, {units[name]!r} and {unit!r}")

@@ -8,15 +8,16 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
+from unicodedata import normalize
 
 import numpy as np
 
 from lawsmith.dimensions.units import means_unknown
 from lawsmith.errors import LawsmithError
 from lawsmith.tables import formats
-from lawsmith.tables.layout import SPACES
+from lawsmith.tables.columns import to_column
 from lawsmith.tables.names import counted, header_units, quoted, split_header, split_list, unit_for
-from lawsmith.tables.table import to_column
+from lawsmith.tables.rows import SPACES
 from lawsmith.tables.text import Sheet, read_text
 
 if TYPE_CHECKING:
@@ -122,19 +123,20 @@ def _read_sheet(
         raise LawsmithError("--sheet applies only to Excel workbooks and ROOT files")
     if isinstance(data, bytes) and data.startswith(b"PAR1\x15"):
         return formats.read_parquet(data)
-    text = data if isinstance(data, str) else _decode(data)
-    if "\0" in text:
+    return read_text(_decode(data), sep, decimal, header, named)
+
+
+def _decode(data: bytes | str) -> str:
+    if isinstance(data, bytes):
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(data, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        data = "\0" if match is None else str(match)
+    if 20 * data[:2000].count("\0") > len(data[:2000]):
         raise LawsmithError("it is not text, Excel, Parquet or ROOT; if it is compressed, unpack it first")
-    if not text or text.isspace():
+    if not data or data.isspace():
         raise LawsmithError("it is empty")
-    return read_text(text.removeprefix("\ufeff"), sep, decimal, header, named)
-
-
-def _decode(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(data, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    return "\0" if match is None else str(match)
+    return data.removeprefix("\ufeff").replace("\0", " ")
 
 
 def _frame(content: Sheet, given: list[str] | None, decimal: str | None, keep_text: bool) -> pd.DataFrame:
@@ -193,7 +195,7 @@ def _names_and_units(
     if given is not None and len(given) != count:
         raise LawsmithError(f"--names gives {counted(len(given), 'name')} for {counted(count, 'column')}")
     headers = [
-        " ".join(name.split()) or f"x{place}"
+        " ".join(normalize("NFC", name).split()) or f"x{place}"
         for place, name in enumerate(given or content.names or [""] * count)
     ]
     in_header = header_units(tuple(headers))
@@ -204,6 +206,7 @@ def _names_and_units(
     for place, (full, stem) in enumerate(zip(headers, stems, strict=True)):
         name = stem if uses[stem] == 1 else full
         if name in names:
+            name = stem
             while name in names or name in uses:
                 name += f"_{place + 1}"
             notes.append(f"Column {place + 1} repeats the name {full!r}, so it is called {name!r}.")

@@ -10,13 +10,12 @@ import numpy as np
 
 from lawsmith.errors import LawsmithError
 from lawsmith.tables.cells import decimal_mark, is_gap, is_number
-from lawsmith.tables.layout import ALIGNED, SEPARATORS, SPACES, Layout, describe_misfit, find_layout, records
+from lawsmith.tables.layout import find_layout
 from lawsmith.tables.names import counted, quoted
+from lawsmith.tables.rows import ALIGNED, COMMENT, SEPARATORS, SPACES, Layout, records
 
-# The layout is judged on a sample of this many lines, or on a longer one after a long preamble.
-_SAMPLES = (120, 1200, 12_000)
-_SAMPLE_CHARACTERS = 1000  # for each line of a sample, on average
-_ENOUGH_ROWS = 50
+_COMMENT_LINE = re.compile(("\n" + COMMENT.pattern + "| # ").encode())
+_SUMMARY_REACH = 6  # rows at the end; if all are called "mean", that is a label
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|avg|median|std|stdev|sd|std\.? dev\.?", re.I)
 
 
@@ -39,7 +38,7 @@ def read_text(
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's hint
         sep, text = sep or declared[1], text[declared.end() - 1 :]
-    layout, lines = _sample_layout(text, sep, header)
+    layout = find_layout(text, sep, header)
     notes = (
         []
         if sep or layout.sep == "," or layout.width == 1
@@ -53,7 +52,11 @@ def read_text(
     if mark == "," and not decimal:
         notes.append("Commas were read as decimal marks (--decimal changes this).")
 
-    body = text[sum(len(line) + 1 for line in lines[: layout.start - 1]) :].rstrip("\n")
+    offset = 0
+    for _ in range(layout.start - 1):
+        offset = text.index("\n", offset) + 1
+    body = text[offset:].encode(errors="replace")
+    del text  # a large file should not be held twice
     frame = _parse_regular(body, layout, mark)
     if frame is None:
         frame = _parse_irregular(body, layout, mark, notes)
@@ -67,96 +70,65 @@ def read_text(
     )
 
 
-def _sample_layout(text: str, sep: str | None, header: int | str | None) -> tuple[Layout, list[str]]:
-    for size in _SAMPLES:
-        size += header if isinstance(header, int) else 0
-        end = text.find("\n", size * _SAMPLE_CHARACTERS)
-        lines = text[: end if end > 0 else None].split("\n", size)
-        whole = len(lines) <= size and end < 0
-        lines = lines[:size]
-        layout = find_layout(lines, sep, header)
-        if whole or (layout and len(layout.rows) >= _ENOUGH_ROWS and _settled(layout)):
-            break
-    if not layout:
-        where = f" below line {header}" if isinstance(header, int) else ""
-        raise LawsmithError(
-            f"found no rows of numbers{where}; if the separator is unusual, give it with --sep"
-        )
-    return layout, lines
-
-
-def _settled(layout: Layout) -> bool:
-    """Whether the sample ends in rows of the table, rather than within a long preamble."""
-    last = layout.rows[-_ENOUGH_ROWS:]
-    full = sum(
-        all(
-            place < len(row.cells) and (is_number(row.cells[place]) or is_gap(row.cells[place]))
-            for place in layout.numeric
-        )
-        for row in last
-    )
-    return 2 * full > len(last)
-
-
 def _header_notes(layout: Layout, header: int | str | None, named: bool) -> list[str]:
-    misfit = layout.misfit
-    if misfit and not named:
-        delimited = (
-            layout.sep not in (SPACES, ALIGNED) and not misfit.comment and sum(map(bool, misfit.cells)) > 1
-        )
-        if isinstance(header, int) or delimited:
+    misfit, columns = layout.misfit, counted(layout.width, "column")
+    if not layout.header and not named:
+        count = sum(map(bool, misfit.cells)) if misfit else 0
+        if isinstance(header, int) or (misfit and count > 1 and not layout.spaced and not misfit.comment):
             raise LawsmithError(
-                f"{describe_misfit(layout)}; name the columns with --names, or check --sep, --decimal and --header"
+                f"line {misfit.line if misfit else header} has {counted(count, 'name')} for {columns}; "
+                "name the columns with --names, or check --sep, --decimal and --header"
             )
     notes = []
     if layout.header and layout.header.line > 1 and header == "auto":
-        notes.append(
-            f"Names were taken from line {layout.header.line}, and the lines above it left out (--header changes this)."
-        )
+        notes.append(f"Names were taken from line {layout.header.line} (--header changes this).")
     if layout.units:
         notes.append(f"Units were taken from line {layout.units.line}.")
-    if not layout.header and layout.start > 1:
+    if layout.start > 1 + max((row.line for row in (layout.header, layout.units) if row), default=0):
         notes.append(f"The numbers start on line {layout.start}.")
     if not layout.header and not named:
-        reason = describe_misfit(layout) if misfit else "there is no line of names"
-        notes.append(f"The columns are called x0, x1, …, since {reason}; --names gives them others.")
+        notes.append(f"No line has names for the {columns}, so they are x0, x1, …; --names gives others.")
     return notes
 
 
-def _parse(body: str, sep: str, mark: str | None) -> Any:
+def _parse(body: bytes, sep: str, mark: str | None) -> Any:
     import pandas as pd
 
+    # Before 3.1, pandas by default misreads the last digit of some floats.
+    exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+    options: dict[str, Any] = {} if exact else {"float_precision": "round_trip"}
     with warnings.catch_warnings():
         warnings.simplefilter(
             "ignore", pd.errors.DtypeWarning
         )  # columns with stray words are read afterwards
         return pd.read_csv(
-            io.BytesIO(body.encode(errors="replace")),
+            io.BytesIO(body),
             sep=r"\s+" if sep == SPACES else sep,
-            decimal="," if mark == "," != sep else ".",
+            decimal="," if mark == "," and sep != "," else ".",
             header=None,
             skipinitialspace=True,
-            float_precision="round_trip",
+            **options,
         )
 
 
-def _parse_regular(body: str, layout: Layout, mark: str | None) -> Any:
+def _parse_regular(body: bytes, layout: Layout, mark: str | None) -> Any:
     """The body straight through pandas; None unless every line proves to be one full row."""
     sep = layout.sep
-    if sep == ALIGNED or not sep.isascii() or any(sign in body for sign in ("#", "\n%", "\n!", "\n//")):
+    if sep == ALIGNED or not sep.isascii():
+        return None
+    if any(sign in body for sign in b"#%!/") and _COMMENT_LINE.search(body):
         return None
     try:
         frame = _parse(body, sep, mark)
     except (ValueError, OverflowError):
         return None
     count, fields = frame.shape
-    if (
-        count != body.count("\n") + 1
-        or fields < layout.width
-        or frame.iloc[:, layout.width :].notna().any(axis=None)
-    ):
+    tail = body[-1000:]
+    if count != _count(body, "\n") + 1 - (len(tail) - len(tail.rstrip(b"\n"))):
         return None
-    if frame[fields - 1].isna().any() if sep == SPACES else body.count(sep) != count * (fields - 1):
+    if fields < layout.width or frame.iloc[:, layout.width :].notna().any(axis=None):
+        return None
+    if frame[fields - 1].hasnans and (sep == SPACES or _count(body, sep) != count * (fields - 1)):
         return None
     if all(frame[place].dtype.kind not in "fiu" or frame[place].hasnans for place in layout.numeric):
         return None  # there may be rows with no number at all
@@ -164,14 +136,26 @@ def _parse_regular(body: str, layout: Layout, mark: str | None) -> Any:
     return frame
 
 
-def _parse_irregular(body: str, layout: Layout, mark: str | None, notes: list[str]) -> Any:
+def _count(body: bytes, character: str) -> int:
+    """Several times quicker than bytes.count."""
+    codes, step = np.frombuffer(body, np.uint8), 2**18
+    return sum(
+        int(np.count_nonzero(codes[at : at + step] == ord(character))) for at in range(0, len(codes), step)
+    )
+
+
+def _parse_irregular(body: bytes, layout: Layout, mark: str | None, notes: list[str]) -> Any:
     """Sort the rows from the comments, remarks and ragged lines, then parse the rows alone."""
     kept, lines = io.StringIO(), []
     writer = csv.writer(kept, delimiter="\t", lineterminator="\n")
     left_out: dict[str, list[int]] = {}
-    width, spaced = layout.width, layout.sep in (SPACES, ALIGNED)
+    width, spaced = layout.width, layout.spaced
     other_names = 0
-    for line, cells, comment in records(io.StringIO(body), layout.sep, layout.start, layout.labels):
+    for line, cells, comment in records(
+        map(bytes.decode, io.BytesIO(body)), layout.sep, layout.start, layout.labels
+    ):
+        if len(cells) > width and not comment:
+            cells = _shortened(cells, layout)
         if comment:
             reason = "as comments"
         elif width > 1 and not any(map(is_number, cells)):
@@ -179,57 +163,74 @@ def _parse_irregular(body: str, layout: Layout, mark: str | None, notes: list[st
             other_names = other_names or (line if _are_other_names(cells, layout) else 0)
         elif other_names:
             raise LawsmithError(
-                f"line {other_names} starts a second table; read it with --header {other_names}, or save each in its own file"
+                f"line {other_names} starts a second table; read it with --header {other_names}, "
+                "or save each in its own file"
             )
         elif len(cells) > width or (spaced and len(cells) < width):  # its cells cannot be placed
             reason = f"for not having {counted(width, 'cell')}"
         else:
-            writer.writerow(cells + [""] * (width - len(cells)) + ["0"])
+            writer.writerow(
+                cells + [""] * (width - len(cells)) + ["0"]
+            )  # the 0 keeps a row of gaps from being blank
             lines.append(line)
             continue
         left_out.setdefault(reason, []).append(line)
     ragged = left_out.get(f"for not having {counted(width, 'cell')}", [])
     if not lines or len(ragged) > max(2, len(lines) / 4):
         raise LawsmithError(
-            f"the rows differ in length (see line {(ragged or [layout.start])[0]}), so their cells cannot be put in columns; "
-            "check --sep and --decimal, and mark each gap with NaN"
+            f"the rows differ in length (see line {(ragged or [layout.start])[0]}), so their cells "
+            "cannot be put in columns; check --sep and --decimal, and mark each gap with NaN"
         )
     notes += [
         f"Left out {counted(len(at), 'line')} {reason}: {quoted(at)}." for reason, at in left_out.items()
     ]
-    frame = _parse(kept.getvalue(), "\t", mark)
+    frame = _parse(kept.getvalue().encode(), "\t", mark)
     frame.index = np.array(lines)
     return frame
 
 
+def _shortened(cells: list[str], layout: Layout) -> list[str]:
+    """A row that is too long, less what is plainly no part of the table."""
+    width = layout.width
+    if layout.sep == "\t" and sum(map(bool, cells)) == width:  # tabs doubled to line the columns up
+        return [cell for cell in cells if cell]
+    aside = not cells[width] and cells[width - 1]  # a spreadsheet's workings, beyond an empty column
+    remark = (
+        is_number(cells[width - 1])
+        and layout.numeric[-1] == width - 1
+        and not any(map(is_number, cells[width:]))
+    )
+    return cells[:width] if aside or remark else cells
+
+
 def _are_other_names(cells: list[str], layout: Layout) -> bool:
-    own = [row.cells for row in (layout.header, layout.units) if row]
-    spaced = layout.sep in (SPACES, ALIGNED)
     if (
-        not own
-        or len(set(cells)) != layout.width
+        not layout.header
+        or len(cells) != layout.width
+        or len(set(cells)) < len(cells)
         or any(map(is_gap, cells))
-        or (spaced and len(cells) != layout.width)
     ):
         return False
-    return not any(
-        [cell.strip("#%()[] ") for cell in cells] == [cell.strip("#%()[] ") for cell in row] for row in own
-    )
+    own = {cell for row in (layout.header, layout.units) if row for cell in row.cells}
+    return not own.issuperset(cell.strip("()[]") if cell not in own else cell for cell in cells)
 
 
 def _without_summary(frame: Any, notes: list[str]) -> Any:
     """A spreadsheet's last rows of totals and means are no measurements."""
     end = len(frame)
-    labels = [frame[place].iloc[-6:].tolist() for place in frame if frame[place].dtype.kind not in "fiub"]
+    labels = [
+        frame[place].iloc[-_SUMMARY_REACH:].tolist()
+        for place in frame
+        if frame[place].dtype.kind not in "fiub"
+    ]
     for cells in reversed(list(zip(*labels, strict=True))):
         if end == 1 or not any(
             isinstance(cell, str) and _SUMMARY.fullmatch(cell.strip(" :")) for cell in cells
         ):
             break
         end -= 1
-    if end == len(frame) or len(frame) - end == 6:
+    if end == len(frame) or len(frame) - end == _SUMMARY_REACH:
         return frame
-    notes.append(
-        f"Left out {counted(len(frame) - end, 'line')} as a summary of the others: {quoted(frame.index[end:].tolist())}."
-    )
+    lines = frame.index[end:].tolist()
+    notes.append(f"Left out {counted(len(lines), 'line')} as a summary of the others: {quoted(lines)}.")
     return frame.iloc[:end]

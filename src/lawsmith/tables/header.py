@@ -1,0 +1,113 @@
+"""The names and units above a block of numbers."""
+
+import re
+
+from lawsmith.dimensions.units import looks_like_unit, means_unknown
+from lawsmith.tables.rows import WIDE_GAP, Layout, Row
+
+_REACH = 3  # lines above the numbers in which to look
+_RULER = re.compile(r"[\s#%|+:,;]*[-=_*~]{3}[-=_*~\s|+:,;]*")
+_BRACKETS = r"\([^()]{0,80}\)|\[[^\[\]]{0,80}\]"
+_NAME = re.compile(rf'"([^"]*)"|((?:{_BRACKETS}|\S)+(?:\s(?:{_BRACKETS}))?)')  # "v (m/s)" is one name
+_AFTER_UNIT = re.compile(r"(?<=[)\]])\s+")
+_MARKERS = "#%/! "
+_NO_MARKER = re.compile(r"[#%]( of |$)|% ?(?i:err|diff|change)")  # names that only look like comments
+_UNIT_LETTERS = "sKCmVANJWg-%°Ω1"  # in a row of single letters, any other (t, h, L, T) is a name
+
+
+def find_names(layout: Layout, above: list[Row], lines: list[str], line: int | None) -> None:
+    """Set the layout's header and units from the rows above the numbers; `line` is the user's choice."""
+    above = [row for row in above if len(lines[row.line - 1]) < 100 * layout.width + 1000]
+    above = [row for row in above if not _RULER.fullmatch(lines[row.line - 1])]
+
+    def fit(row: Row, sparse: bool = False) -> Row | None:
+        cells = _fit(row, lines[row.line - 1], layout, sparse)
+        return row._replace(cells=cells) if cells else None
+
+    def units_under(names: Row) -> Row | None:
+        below = next((row for row in above if row.line > names.line), None)
+        row = below and fit(below, sparse=True)
+        if not row or not _are_units(row.cells) or names.cells[0].endswith(":"):
+            return None
+        return row._replace(cells=[_unbracketed(cell) for cell in row.cells])
+
+    if line:
+        near = [row for row in above if row.line == line]
+    else:  # a plain line of names wins over comments, however many lie between it and the numbers
+        near = [row for row in above if not row.comment][-_REACH:]
+        near = near if near and fit(near[-1]) else above[-_REACH:]
+    fitting = [names for row in near if (names := fit(row))]
+    if not fitting:
+        layout.misfit = near[-1] if near else None
+        return
+    layout.header = fitting[-1]
+    for names in reversed(fitting[-2:]):
+        if units := units_under(names):
+            layout.header, layout.units = names, units
+            return
+
+
+def _fit(row: Row, text: str, layout: Layout, sparse: bool) -> list[str] | None:
+    """The row's cells, if they can be one to a column. `sparse` lets most be empty, as units may be."""
+    if not layout.spaced:
+        cells = [row.cells[0].lstrip(_MARKERS).strip('"'), *row.cells[1:]] if row.comment else row.cells
+        if len(cells) == layout.width - 1 and all(cells) and not sparse and _has_row_names(layout):
+            return ["", *cells]
+        if _NO_MARKER.match(row.cells[0]) and not sparse:
+            cells = row.cells
+        if not row.comment and len(cells) < layout.width <= text.count(layout.sep) + 1 and len(cells) > 1:
+            cells = cells + [""] * (layout.width - len(cells))  # the last columns have no name
+        named = sum(place < len(cells) and bool(cells[place]) for place in layout.numeric)
+        full = len(cells) >= layout.width and 2 * named >= len(layout.numeric)
+        if not row.comment:
+            return cells if full or sparse else None
+        if full and len(cells) == layout.width:
+            return cells
+    return _split_names(text.strip().lstrip(_MARKERS if row.comment else "").strip(), layout)
+
+
+def _split_names(text: str, layout: Layout) -> list[str] | None:
+    """Names in a comment or in aligned text, which are often separated unlike the numbers."""
+    width = layout.width
+    spaced = [quoted or bare for quoted, bare in _NAME.findall(text)]
+    splits = [
+        WIDE_GAP.split(text),
+        spaced,
+        text.split(),
+        _AFTER_UNIT.split(text),
+        re.split(r"\s*[,;]\s*", text),
+    ]
+    for split in splits if width > 1 else [[text]]:
+        cells = [cell.strip('",') for cell in split]
+        if cells and cells[0].endswith(":") and width > 1:  # Data: y x
+            cells = cells[1:]
+        if len(cells) == width and not {"=", ""} & set(cells):
+            return cells
+    return ["", *spaced] if len(spaced) == width - 1 and '"' in text and _has_row_names(layout) else None
+
+
+def _has_row_names(layout: Layout) -> bool:
+    """R writes no name above its row names."""
+    firsts = [row.cells[0] for row in layout.rows]
+    counting = firsts == [str(number + 1) for number in range(len(firsts))]
+    return layout.width > 2 and (counting or (0 not in layout.numeric and len(set(firsts)) == len(firsts)))
+
+
+def _unbracketed(cell: str) -> str:
+    return cell[1:-1].strip() if cell[:1] + cell[-1:] in ("()", "[]") else cell
+
+
+def is_unit_cell(cell: str) -> bool:
+    return cell == "1" or means_unknown(cell) or looks_like_unit(cell)
+
+
+def _are_units(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    if all(_unbracketed(cell) != cell for cell in filled):
+        return bool(filled)
+    units = [cell for cell in filled if is_unit_cell(_unbracketed(cell))]
+    if all(len(cell) == 1 for cell in units):
+        return all(len(cell) == 1 and cell in _UNIT_LETTERS for cell in filled) or (
+            len(units) == len(filled) > 2 and "s" in units
+        )
+    return 2 * len(units) > len(filled)

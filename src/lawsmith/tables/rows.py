@@ -1,0 +1,83 @@
+"""Lines of text as rows of cells, and the layout that they form."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lawsmith.errors import LawsmithError
+
+SPACES, ALIGNED = " ", "  "  # any run of blanks; two or more, so that a cell may hold single ones
+# In order of preference, where two read a file equally well.
+SEPARATORS = {
+    "\t": "tabs",
+    ";": "semicolons",
+    ",": "commas",
+    "|": "bars",
+    SPACES: "spaces",
+    ALIGNED: "runs of spaces",
+}
+COMMENT = re.compile(r"[ \t]*(?:#(?![A-Z/0]+[!?]|N/A)|%|//|!)")  # but no spreadsheet error
+WIDE_GAP = re.compile(r"\s{2,}|\t")
+_TOUCHING = re.compile(r"([ED][-+]\d\d)-")  # in Fortran's fixed columns, a minus sign takes the only gap
+MAX_FILE_COLUMNS = 10_000
+_MAX_CELL_LINES = 20  # a quoted cell that runs on further has lost its closing quote
+
+
+class Row(NamedTuple):
+    line: int  # counted from 1
+    cells: list[str]
+    comment: bool = False
+
+
+@dataclass
+class Layout:
+    sep: str
+    start: int  # the first line of data
+    width: int
+    numeric: tuple[int, ...]  # the places that usually hold numbers
+    rows: list[Row]  # the first rows of data
+    labels: bool = False  # whether rows start with labels such as #12, which are then no comments
+    header: Row | None = None
+    units: Row | None = None
+    misfit: Row | None = None  # what may be names, but too few or too many
+    score: float = 0.0
+
+    @property
+    def spaced(self) -> bool:
+        """Whether blanks separate the cells, so that an empty one cannot be seen."""
+        return self.sep in (SPACES, ALIGNED)
+
+
+def records(lines: Iterable[str], sep: str, first: int = 1, labels: bool = False) -> Iterator[Row]:
+    """The rows that are not blank, without padding or trailing separators."""
+    comments = set()
+
+    def prepared() -> Iterator[str]:
+        for number, line in enumerate(lines, first):
+            if COMMENT.match(line) and not (labels and re.match(r"#\d", line)):
+                comments.add(number)
+                line = line if line.count('"') % 2 == 0 else line.replace('"', "")
+            elif sep in (SPACES, ALIGNED):
+                line = line.partition(" # ")[0] if line.lstrip()[:1] in "+-.0123456789" else line
+            if sep == SPACES:
+                line = _TOUCHING.sub(r"\1 -", line.strip().replace("\t", " "))
+            elif sep == ALIGNED:
+                line = WIDE_GAP.sub("\t", line.strip())
+            yield line.rstrip("\n") + "\n"
+
+    reader = csv.reader(prepared(), delimiter="\t" if sep == ALIGNED else sep, skipinitialspace=True)
+    line = first
+    try:
+        for raw in reader:
+            if first + reader.line_num - line > _MAX_CELL_LINES:
+                raise csv.Error
+            cells = [cell.strip() for cell in raw]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and not cells[0].startswith("```"):  # a fence round a pasted table
+                yield Row(line, cells, line in comments)
+            line = first + reader.line_num
+    except csv.Error:
+        raise LawsmithError(f"line {line} has a cell that never ends; is a closing quote missing?") from None
