@@ -40,7 +40,7 @@ def to_column(
 def recorded(data: Any, key: str, kind: type) -> Any:
     """An entry of `attrs` as read_table leaves it. Other libraries use the same keys for other things."""
     entry = getattr(data, "attrs", {}).get(key)
-    return kind(entry) if isinstance(entry, kind) else kind()  # type: ignore[call-arg]
+    return kind(entry) if isinstance(entry, kind) else kind()
 
 
 def _is_quantity(thing: Any) -> bool:

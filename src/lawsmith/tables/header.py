@@ -51,7 +51,8 @@ def _fit(row: Row, text: str, layout: Layout, sparse: bool) -> list[str] | None:
     """The row's cells, if they can be one to a column. `sparse` lets most be empty, as units may be."""
     if not layout.spaced:
         cells = [row.cells[0].lstrip(_MARKERS).strip('"'), *row.cells[1:]] if row.comment else row.cells
-        if len(cells) == layout.width - 1 and all(cells) and not sparse and _has_row_names(layout):
+        short = text.count(layout.sep) + 1 == len(cells) == layout.width - 1
+        if short and all(cells) and not sparse and _has_row_names(layout):
             return ["", *cells]
         if _NO_MARKER.match(row.cells[0]) and not sparse:
             cells = row.cells
@@ -89,7 +90,7 @@ def _split_names(text: str, layout: Layout) -> list[str] | None:
 def _has_row_names(layout: Layout) -> bool:
     """R writes no name above its row names."""
     firsts = [row.cells[0] for row in layout.rows]
-    counting = firsts == [str(number + 1) for number in range(len(firsts))]
+    counting = len(firsts) > 2 and firsts == [str(number + 1) for number in range(len(firsts))]
     return layout.width > 2 and (counting or (0 not in layout.numeric and len(set(firsts)) == len(firsts)))
 
 

@@ -90,7 +90,8 @@ def _locate(rows: list[Row], lines: list[str], sep: str, header: int | str | Non
     digits = [[len(re.findall(r"\d", cell)) for cell in row.cells] for row in body]
     in_numbers = sum(row[place] for row, pattern in zip(digits, patterns, strict=True) for place in pattern)
     layout.score = in_numbers / max(1, sum(map(sum, digits)))
-    layout.score += bool(layout.header) and (width > 1 or layout.score > 0.5)  # any line can name one column
+    if layout.header and (width > 1 or layout.score > 0.5):  # any line can name one column
+        layout.score += 1 - sum(map(_is_number, layout.header.cells)) / layout.width
     return layout
 
 

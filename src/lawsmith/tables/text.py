@@ -80,7 +80,11 @@ def _header_notes(layout: Layout, header: int | str | None, named: bool) -> list
                 "name the columns with --names, or check --sep, --decimal and --header"
             )
     notes = []
-    if layout.header and layout.header.line > 1 and header == "auto":
+    if (
+        layout.header
+        and header == "auto"
+        and (layout.header.line > 1 or any(map(is_number, layout.header.cells)))
+    ):
         notes.append(f"Names were taken from line {layout.header.line} (--header changes this).")
     if layout.units:
         notes.append(f"Units were taken from line {layout.units.line}.")
