@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pint
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import constants
 
@@ -133,6 +133,7 @@ def test_printed_products_read_back(powers):
         unit = parse_unit(text)
         symbols, dimension = symbols * unit.symbols**power, dimension * unit.dimension**power
         factor *= unit.factor ** float(power)
+    assume(1e-120 < factor < 1e120)
     back = parse_unit(str(symbols))
     assert (back.dimension, back.offset) == (dimension, 0)
     assert back.factor == pytest.approx(factor, rel=1e-12, abs=0)

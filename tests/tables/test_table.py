@@ -19,7 +19,7 @@ def units_of(*names):
         ("mass (kg)", "kg"), ("t(s)", "s"), ("cp (J/(kg K))", "J/(kg K)"), ("Re [-]", "1"),
         ("t (min)", "min"),
         ("q (BTU/h)", "BTU/h"), ("N (×10³)", "×10³"), ("Temp (C)", "°C"), ("Q (C)", "C"), ("ΔT (°C)", "K"),
-        ("Acceleration (g)", "g_0"), ("a (AU)", "AU"), ("TIME (S)", "s"), ("c (M)", "M"),
+        ("Acceleration (g)", "g_0"), ("a (AU)", "AU"), ("TIME (S)", "s"), ("c (M)", "M"), ("X (M)", "m"),
     ],
 )  # fmt: skip
 def test_units_in_names(name, unit):

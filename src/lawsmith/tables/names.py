@@ -18,8 +18,8 @@ _BY_NAME: list[tuple[str, dict[str, str | None]]] = [
     (r"T(?![a-zA-Z]{4})|(?i:.*temp)", {"C": "°C", "F": "°F", "c": "°C"}),
     (r"(?i:.*acc|a_?[xyz]?$|g.?force)", {"g": "g_0", "G": "g_0"}),
     (r"A\d*$|OD|(?i:.*(abs|intens|fluor|signal))", {"AU": None, "au": None}),  # absorbance or arbitrary
-    (r"t$|(?i:.*(time|period|duration))", {"S": "s", "H": "h", "m": None, "M": None}),
-    (r"(?i:.*(length|height|distance|depth|radius|position))", {"M": "m"}),
+    (r"[tT]$|(?i:.*(time|period|duration))", {"S": "s", "H": "h", "m": None, "M": None}),
+    (r"(?i:[xyzhlrd]$|.*(length|height|distance|depth|radius|position))", {"M": "m"}),
     (r"(?i:.*(mass|weight))", {"G": "g", "M": None}),
     (r"(?i:lat|lon(?!g\w)|longitude)", dict.fromkeys("NSW")),
 ]
