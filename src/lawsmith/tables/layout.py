@@ -20,12 +20,12 @@ _PREAMBLE_REACH = 30  # lines of settings, such as "gain,10", that may look like
 _is_number = lru_cache(maxsize=4096)(is_number)  # most cells are the same under every separator
 
 
-def find_layout(text: str, sep: str | None, header: int | str | None) -> Layout:
+def find_layout(text: bytes, sep: str | None, header: int | str | None) -> Layout:
     """The reading of the first lines that makes most of their digits numbers, under names that fit."""
     for size in _SAMPLES:
         size += header if isinstance(header, int) else 0
-        end = text.find("\n", size * _LINE_LENGTH)
-        lines = text[: end if end > 0 else None].split("\n", size)
+        end = text.find(b"\n", size * _LINE_LENGTH)
+        lines = text[: end if end > 0 else None].decode().split("\n", size)
         layout = _best_layout(lines[:size], sep, header)
         if (len(lines) <= size and end < 0) or (layout and _settled(layout)):
             break

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -113,7 +114,7 @@ def _read_sheet(
     if isinstance(data, bytes):
         if data.startswith(b"PK\x03\x04"):
             notes: list[str] = []
-            content = read_text(formats.excel_text(data, sheet, notes), "\t", decimal, header, named)
+            content = read_text(_utf8(formats.excel_text(data, sheet, notes)), "\t", decimal, header, named)
             return content._replace(notes=notes + content.notes)
         if data.startswith(b"root\0"):
             return formats.read_root(data, sheet)
@@ -123,20 +124,23 @@ def _read_sheet(
         raise LawsmithError("--sheet applies only to Excel workbooks and ROOT files")
     if isinstance(data, bytes) and data.startswith(b"PAR1\x15"):
         return formats.read_parquet(data)
-    return read_text(_decode(data), sep, decimal, header, named)
+    return read_text(_utf8(data), sep, decimal, header, named)
 
 
-def _decode(data: bytes | str) -> str:
-    if isinstance(data, bytes):
+def _utf8(data: bytes | str) -> bytes:
+    """The text as UTF-8, which pandas parses. Most files are that already, and are not copied."""
+    if isinstance(data, str):
+        text = data.encode(errors="replace")
+    else:
         from charset_normalizer import from_bytes
 
         match = from_bytes(data, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-        data = "\0" if match is None else str(match)
-    if 20 * data[:2000].count("\0") > len(data[:2000]):
+        text = b"\0" if match is None else data if match.encoding in ("ascii", "utf_8") else match.output()
+    if 20 * text[:2000].count(0) > len(text[:2000]):
         raise LawsmithError("it is not text, Excel, Parquet or ROOT; if it is compressed, unpack it first")
-    if not data or data.isspace():
+    if not text or text.isspace():
         raise LawsmithError("it is empty")
-    return data.removeprefix("\ufeff").replace("\0", " ")
+    return text.removeprefix(BOM_UTF8).replace(b"\0", b" ")
 
 
 def _frame(content: Sheet, given: list[str] | None, decimal: str | None, keep_text: bool) -> pd.DataFrame:

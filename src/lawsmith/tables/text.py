@@ -31,13 +31,13 @@ class Sheet(NamedTuple):
 
 
 def read_text(
-    text: str, sep: str | None, decimal: str | None, header: int | str | None, named: bool
+    text: bytes, sep: str | None, decimal: str | None, header: int | str | None, named: bool
 ) -> Sheet:
-    """`named` says that the user gives the names, so that the file's need not fit."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's hint
-        sep, text = sep or declared[1], text[declared.end() - 1 :]
+    """`text` is UTF-8. `named` says that the user gives the names, so that the file's need not fit."""
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if declared := re.match(rb'"?sep=([,;:|\t])"?\n', text):  # Excel's hint
+        sep, text = sep or declared[1].decode(), text[declared.end() - 1 :]
     layout = find_layout(text, sep, header)
     notes = (
         []
@@ -54,9 +54,8 @@ def read_text(
 
     offset = 0
     for _ in range(layout.start - 1):
-        offset = text.index("\n", offset) + 1
-    body = text[offset:].encode(errors="replace")
-    del text  # a large file should not be held twice
+        offset = text.index(b"\n", offset) + 1
+    body = text[offset:]
     frame = _parse_regular(body, layout, mark)
     if frame is None:
         frame = _parse_irregular(body, layout, mark, notes)
