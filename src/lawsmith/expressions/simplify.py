@@ -1,10 +1,11 @@
 """Simplifying: the normal form, and a search among equal forms for the shortest."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import combinations, product
 
 from lawsmith.expressions.terms import Algebra, Factors, Terms, add_into, derived, is_fitted, merged, times
-from lawsmith.expressions.tree import Node, call, constants, postorder, rewrites, size
+from lawsmith.expressions.tree import Node, call, constants, postorder, rewrites, size, transform
 
 _MOST_TERMS = 40  # that multiplying out may produce
 _PLAIN = Algebra()
@@ -12,7 +13,14 @@ _PLAIN = Algebra()
 
 def simplify(tree: Node, algebra: Algebra = _PLAIN) -> Node:
     """Collect like terms and powers, and merge constants. The values stay the same."""
-    return algebra.tree(algebra.terms(tree))
+    return _where_allowed(tree, algebra, lambda part, own: own.tree(own.terms(part)))
+
+
+def _where_allowed(tree: Node, algebra: Algebra, change: Callable[[Node, Algebra], Node]) -> Node:
+    if not algebra.holes_only:
+        return change(tree, algebra)
+    within = replace(algebra, holes_only=False)
+    return transform(tree, lambda n: n._replace(args=(change(n.args[0], within),)) if n.op == "hole" else n)
 
 
 def length(tree: Node) -> float:
@@ -22,6 +30,10 @@ def length(tree: Node) -> float:
 
 def shortest(tree: Node, algebra: Algebra = _PLAIN, cost: Callable[[Node], float] = length) -> Node:
     """The cheapest form that multiplying out and factoring reach, looking one step past each dead end."""
+    return _where_allowed(tree, algebra, lambda part, own: _descend(part, own, cost))
+
+
+def _descend(tree: Node, algebra: Algebra, cost: Callable[[Node], float]) -> Node:
     best = simplify(tree, algebra)
     least, seen, frontier, spare = cost(best), {best}, [best], 1
     while frontier:

@@ -67,7 +67,8 @@ class Algebra:
 
     positive: frozenset[int] = frozenset()  # columns that are never negative
     loose: bool = False
-    exact_powers: bool = True  # whether x*x*x may be written x**3, and the like
+    exact_powers: bool = True  # whether x*sqrt(x) may be written x**(3/2), and the like
+    holes_only: bool = False  # for a template, whose outline must stay as it was written
 
     def terms(self, node: Node) -> Terms:
         op, args = node.op, node.args

@@ -17,8 +17,8 @@ _SUBTREE, _FEATURE, _FREE, _EXACT = range(4)
 class Grafts(NamedTuple):
     """One entry a variant."""
 
-    starts: Ints  # the subtree is parent[start : end + 1]
-    ends: Ints
+    sites: Ints  # the root of the subtree that is replaced
+    subtrees: Ints  # the root of the subtree that the pattern calls v
     patterns: Ints
     features: Ints
     free: Floats
@@ -26,13 +26,17 @@ class Grafts(NamedTuple):
 
 
 def graft(
-    parent: Program, patterns: tuple[Program, Ints], features: tuple[Program, Ints], grafts: Grafts
+    parent: Program,
+    starts: Ints,
+    patterns: tuple[Program, Ints],
+    features: tuple[Program, Ints],
+    grafts: Grafts,
 ) -> tuple[Program, Ints]:
-    """The variants, packed. Patterns and features come packed too."""
-    bounds, nothing = np.zeros(len(grafts.starts) + 1, np.int64), np.empty((0, 3))
-    _write(parent, *patterns, *features, grafts, nothing, bounds)  # only measures
+    """The variants, packed. Patterns and features come packed too; `starts` says where each subtree begins."""
+    bounds, nothing = np.zeros(len(grafts.sites) + 1, np.int64), np.empty((0, 3))
+    _write(parent, starts, *patterns, *features, grafts, nothing, bounds)  # only measures
     packed = np.empty((bounds[-1], 3))
-    _write(parent, *patterns, *features, grafts, packed, bounds)
+    _write(parent, starts, *patterns, *features, grafts, packed, bounds)
     return packed, bounds
 
 
@@ -48,6 +52,7 @@ def _append(source: Program, start: int, stop: int, out: Program, at: int) -> in
 @kernel
 def _write(
     parent: Program,
+    starts: Ints,
     patterns: Program,
     pattern_bounds: Ints,
     features: Program,
@@ -57,13 +62,13 @@ def _write(
     bounds: Ints,
 ) -> None:
     for index in range(len(bounds) - 1):
-        start, stop = grafts.starts[index], grafts.ends[index] + 1
+        site, subtree = grafts.sites[index], grafts.subtrees[index]
         pattern, feature = grafts.patterns[index], grafts.features[index]
-        at = _append(parent, np.int64(0), start, out, bounds[index])
+        at = _append(parent, np.int64(0), starts[site], out, bounds[index])
         for node in range(pattern_bounds[pattern], pattern_bounds[pattern + 1]):
             slot = int(patterns[node, VALUE]) if int(patterns[node, OP]) == Code.VAR else -1
             if slot == _SUBTREE:
-                at = _append(parent, start, stop, out, at)
+                at = _append(parent, starts[subtree], subtree + 1, out, at)
             elif slot == _FEATURE:
                 at = _append(features, feature_bounds[feature], feature_bounds[feature + 1], out, at)
             else:
@@ -72,4 +77,4 @@ def _write(
                     out[at - 1, OP] = Code.CONST.value if slot == _FREE else Code.NUM.value
                     out[at - 1, VALUE] = grafts.free[index] if slot == _FREE else grafts.exact[index]
                     out[at - 1, LABEL] = 0
-        bounds[index + 1] = _append(parent, stop, len(parent), out, at)
+        bounds[index + 1] = _append(parent, site + 1, len(parent), out, at)

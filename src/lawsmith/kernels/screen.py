@@ -16,7 +16,7 @@ from lawsmith.kernels.jit import kernel, routine
 _TILE = 1024  # features in one matrix product, so that its result stays in cache
 _DEPENDENT = 1e-22  # of a basis vector's squared length, below which what is new in it is rounding
 _RESOLVED = np.float32(3e-6)  # the same for a feature, in single precision
-TINY = 1e-9  # smaller parts of a unit vector become zero: their products would be subnormal, and slow
+_TINY = 1e-9  # smaller parts of a unit vector become zero: their products would be subnormal, and slow
 
 
 class Features(NamedTuple):
@@ -24,6 +24,7 @@ class Features(NamedTuple):
     squares: Floats
     keys: Floats  # of their dimensions; NaN matches any
     bits: Floats
+    lengths: Floats  # before they were made 1
 
     def first(self, count: int) -> "Features":
         return Features(*(field[:count] for field in self))
@@ -42,8 +43,16 @@ class Picks(NamedTuple):
 
     features: Ints
     scores: Floats  # the sum of squares left, times the feature's penalty
-    weights: Floats  # w, for the feature at unit length
+    weights: Floats  # w
     before: Floats  # (queries,): the sum of squares that the basis alone leaves
+
+
+def unit_features(values: Floats, chosen: Ints, keys: Floats, bits: Floats) -> Features:
+    """The chosen lines of each array, ready for screening."""
+    unit, squares = np.empty((2, len(chosen), values.shape[1]), np.float32)
+    lengths = np.empty(len(chosen))
+    _normalise(values, chosen, unit, squares, lengths)
+    return Features(unit, squares, keys[chosen], bits[chosen], lengths)
 
 
 def screen(features: Features, queries: Queries, picks: int, evidence: float, unit_bits: float) -> Picks:
@@ -65,7 +74,23 @@ def screen(features: Features, queries: Queries, picks: int, evidence: float, un
         _keep_best(
             dots, norms, penalty[tile], features.keys[tile], queries.keys, mismatch, start, scratch, result
         )
-    return result._replace(scores=result.scores * before[:, None], weights=result.weights * gauge[:, None])
+    return result._replace(
+        scores=result.scores * before[:, None],
+        weights=result.weights * gauge[:, None] / features.lengths[result.features],
+    )
+
+
+@kernel
+def _normalise(values: Floats, chosen: Ints, unit: Floats, squares: Floats, lengths: Floats) -> None:
+    for f in range(len(chosen)):
+        source, total = values[chosen[f]], 0.0
+        for i in range(len(source)):
+            total += source[i] * source[i]
+        lengths[f] = np.sqrt(total) if total else 1.0
+        shrink = 1 / lengths[f]
+        for i in range(len(source)):
+            entry = source[i] * shrink if abs(source[i] * shrink) > _TINY else 0.0
+            unit[f, i], squares[f, i] = entry, entry * entry
 
 
 @routine
@@ -81,7 +106,7 @@ def _peak(vector: Floats) -> float:
 def _orthogonalise(
     queries: Queries, basis: Floats, probes: Floats, squares: Floats, before: Floats, gauge: Floats
 ) -> None:
-    """Gram-Schmidt on each query's basis and then its target; a probe is one of these times the multiplier."""
+    """Gram-Schmidt on each query's basis, then its target; a probe is one of these times the multiplier."""
     width, rows = queries.members.shape[1], basis.shape[1]
     for query in range(len(before)):
         for j in range(width + 1):
@@ -112,7 +137,7 @@ def _orthogonalise(
             factor, shrink = 1.0 if j <= width else 1 / peak, 1 / peak
             for i in range(rows):
                 entry = (source[i] * factor) * (multiplier[i] * shrink)
-                out[i] = entry if TINY * TINY < abs(entry) < 2 else 0.0
+                out[i] = entry if _TINY**2 < abs(entry) < 2 else 0.0
 
 
 @kernel
@@ -143,7 +168,7 @@ def _keep_best(
             score[f] = max(np.float32(1) - along[f] * along[f] / fresh[f], _RESOLVED) * penalty[f]
         bar = best.scores[query, last]
         for f in range(count):
-            if score[f] < bar and whole[f] > TINY * TINY:
+            if score[f] < bar and whole[f] > _TINY**2:
                 own = score[f] * (mismatch if abs(keys[f] - wanted[query]) > KEY_TOLERANCE else 1.0)
                 place = last
                 if own < bar:

@@ -1,0 +1,1 @@
+"""The bank: short expressions with their values on some rows, cheapest first."""

@@ -1,0 +1,71 @@
+"""Tests of whether residuals are plain noise. All work on ranks, so heavy tails do not fool them."""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from lawsmith.arrays import Floats, Ints
+
+_FALSE_ALARMS = 2e-3  # the chance of seeing a pattern in plain noise
+_NEIGHBOUR_ROWS, _NEIGHBOURS = 1024, 3
+_DEGREE = 6
+_FEWEST_INDEPENDENT = 24.0
+
+
+class Pattern(NamedTuple):
+    found: bool
+    strength: float  # the correlation between neighbours' residuals: near 1 if little of them is noise
+
+
+def ranks(values: Floats) -> Floats:
+    """Along the last axis, from -1 to 1; equal values get equal ranks."""
+    lines = np.atleast_2d(values)
+    ordered = np.sort(lines, axis=1)
+    both = [
+        own.searchsorted(line, "left") + own.searchsorted(line, "right")
+        for own, line in zip(ordered, lines, strict=True)
+    ]
+    return (np.array(both).reshape(values.shape) / values.shape[-1]) - 1
+
+
+def neighbours(columns: Floats) -> Ints:
+    """For each leading row, the nearest others in the space of ranks."""
+    points = ranks(columns[:, :_NEIGHBOUR_ROWS]).T.astype(np.float32)
+    distance = np.square(points).sum(axis=1) - 2 * points @ points.T
+    np.fill_diagonal(distance, np.inf)
+    nearest = np.empty((min(_NEIGHBOURS, len(points) - 1), len(points)), int)
+    for line in nearest:
+        line[:] = distance.argmin(axis=1)
+        distance[np.arange(len(points)), line] = np.inf
+    return nearest
+
+
+def find_pattern(residuals: Floats, columns: Floats, nearest: Ints) -> Pattern:
+    """Look for trends and waves along each column, for interactions, and for likeness between neighbours."""
+    count, scores = len(residuals), ranks(residuals) * math.sqrt(3)
+    if count < 6 or not len(columns) or not scores.any():
+        return Pattern(False, 0.0)
+    places = ranks(columns)
+    waves = np.cos(np.arange(1, min(_DEGREE, count // 4) + 1)[:, None, None] * (places + 1) * (np.pi / 2))
+    i, j = np.triu_indices(min(len(places), 12), 1)
+    shapes = np.vstack([waves.reshape(-1, count), places[i] * places[j]])
+    shapes -= shapes.mean(axis=1, keepdims=True)
+    trends = np.abs(shapes @ scores) / np.linalg.norm(shapes, axis=1).clip(min=1e-9)
+    along = scores[np.argsort(places, axis=1, kind="stable")]
+    runs = (along[:, 1:] * along[:, :-1]).mean(axis=1)
+    alike = float((scores[nearest] * scores[: nearest.shape[1]]).mean())
+    # Neighbours are often mutual, which leaves fewer distinct pairs than links.
+    statistics = np.concatenate([trends, runs * math.sqrt(count), [alike * math.sqrt(nearest.size / 1.9)]])
+    threshold = NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * len(statistics)))
+    return Pattern(bool(statistics.max() > threshold), max(alike, float(runs.max())))
+
+
+def independent_rows(residuals: Floats) -> float:
+    """How many independent rows these residuals, in the table's order, are worth."""
+    count, scores = len(residuals), ranks(residuals[:20_000]) * math.sqrt(3)
+    correlation = float((scores[1:] * scores[:-1]).mean()) if count > 1 else 0.0
+    if correlation < 3 / math.sqrt(len(scores)):
+        return count
+    return max(count * (1 - correlation) / (1 + correlation), min(count, _FEWEST_INDEPENDENT))
