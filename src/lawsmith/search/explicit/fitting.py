@@ -1,0 +1,175 @@
+"""Fit a formula's constants under an objective, and measure it."""
+
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.expressions.operators import Code
+from lawsmith.expressions.tree import Node, constants, postorder, size, variables
+from lawsmith.kernels.evaluate import Trace, evaluate, trace
+from lawsmith.kernels.fit import fit
+from lawsmith.kernels.program import OP, Program
+from lawsmith.search.explicit.objective import Objective
+from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.length import PRECISION
+from lawsmith.search.sample import SAMPLE_ROWS, count_distinct
+
+_POLE_BITS = 12.0  # a pole among the rows is seldom a law, and always a danger to predictions
+_WIDEST_EXACT = 0.05  # a spread above this is no matter of rounding, however few the digits
+_STRAY_SHARE = 0.01  # of rows, where the source's own arithmetic may have lost more digits than ours
+_STRAY_FACTOR = 1e4
+
+
+class Care(NamedTuple):
+    """How hard to fit."""
+
+    iterations: int
+    tolerance: float
+    reweightings: int
+    smallest_error: float  # see Objective.weights
+
+
+QUICK = Care(8, 1e-4, 2, 3e-2)
+CLOSE = Care(40, 1e-7, 5, 1e-2)
+FINAL = Care(400, 1e-15, 40, 1e-5)
+
+
+class Exactness(IntEnum):
+    NO = 0
+    TO_THE_DIGITS = 1  # that the table was written with
+    TO_ARITHMETIC = 2
+
+
+class Candidate(NamedTuple):
+    tree: Node
+    size: int
+    bits: float
+    parameters: int
+    spread: float
+    exactness: Exactness = Exactness.NO
+
+    def length(self, objective: Objective) -> float:
+        return objective.length(self.bits, self.parameters, self.spread)
+
+
+def predict(problem: Problem, program: Program) -> Floats:
+    return evaluate([program], problem.rows)[0, : problem.count]
+
+
+def refit(problem: Problem, objective: Objective, program: Program, care: Care) -> tuple[Program, Floats]:
+    """The program at the objective's optimum, by reweighted least squares, and its prediction."""
+    if not (program[:, OP] == Code.CONST).any():
+        return program, predict(problem, program)
+    if not objective.reweights:
+        (program,), _ = fit(
+            [program], problem.rows.weighted(objective.precision), care.iterations, care.tolerance
+        )
+        return program, predict(problem, program)
+    prediction = predict(problem, program)
+    spread = objective.spread(prediction)
+    for _ in range(care.reweightings if spread < math.inf else 0):
+        rows = problem.rows.weighted(objective.weights(prediction, care.smallest_error))
+        (moved,), _ = fit([program], rows, care.iterations // 2, max(care.tolerance, 1e-9))
+        before, after = spread, objective.spread(new := predict(problem, moved))
+        if after <= before:
+            program, prediction, spread = moved, new, after
+        if not after < before * (1 - max(care.tolerance, 1e-9) * 10):
+            break
+    return program, prediction
+
+
+def measure(problem: Problem, objective: Objective, tree: Node, care: Care | None) -> Candidate:
+    """Fit the tree, unless `care` is None, and price it. A formula that may not be offered costs infinity."""
+    space, program = problem.space, problem.space.encode(tree)
+    if care is None:
+        prediction = predict(problem, program)
+    else:
+        program, prediction = refit(problem, objective, program, care)
+        tree = space.decode(program)
+    parameters = len(constants(tree))
+    spread, bits, exactness = objective.spread(prediction, parameters), space.bits(tree), Exactness.NO
+    if spread == math.inf or _interpolates(problem, tree, parameters):
+        return Candidate(tree, size(tree), math.inf, parameters, spread)
+    if spread < (_WIDEST_EXACT if problem.steps is not None else _STRAY_FACTOR * PRECISION):
+        exactness = _exactness(problem, program, prediction)
+    if exactness < Exactness.TO_ARITHMETIC and _has_pole(problem, tree):
+        bits += _POLE_BITS
+    return Candidate(tree, size(tree), bits, parameters, spread, exactness)
+
+
+def standard_errors(jacobian: Floats, values: Sequence[float], level: float) -> tuple[Floats, Floats]:
+    """The constants' errors and correlations, given their weighted Jacobian and the size of the errors.
+
+    A constant that the others can stand in for gets a huge error.
+    """
+    sizes = np.where(np.equal(values, 0), 1.0, np.abs(values))
+    jacobian = np.where(np.isfinite(jacobian), jacobian, 0.0) * sizes[:, None]
+    lengths = np.linalg.norm(jacobian, axis=1).clip(1e-150, 1e150)
+    triangle = np.linalg.qr((jacobian / lengths[:, None]).T, mode="r")
+    _, singular, axes = np.linalg.svd(np.nan_to_num(triangle))
+    root = axes.T / singular.clip(min=1e-15)
+    inflation = np.linalg.norm(root, axis=1)
+    return level * inflation / lengths * sizes, (root / inflation[:, None]) @ (root / inflation[:, None]).T
+
+
+def _interpolates(problem: Problem, tree: Node, parameters: int) -> bool:
+    """Whether there are constants enough to pass through every distinct row of the columns used."""
+    if parameters <= 1:
+        return False
+    used = problem.X[variables(tree)]
+    if count_distinct(used[:, : 4 * parameters]) > parameters + 1:
+        return False
+    distinct = count_distinct(used)
+    return parameters > distinct - (2 if distinct == problem.count else 1 if distinct > 2 else 0)
+
+
+def _has_pole(problem: Problem, tree: Node) -> bool:
+    """Whether a sum or a function that divides, or the cosine under a tangent, changes sign among the rows."""
+    divisors = [node.args[1] for node in postorder(tree) if node.op == "div" and node.args[1].args]
+    divisors += [Node("cos", node.args) for node in postorder(tree) if node.op == "tan"]
+    factors = []
+    while divisors:
+        node = divisors.pop()
+        if node.op in ("mul", "square") or (node.op == "pow" and node.args[1].op == "num"):
+            divisors += node.args
+        elif node.op not in ("const", "num", "exp", "sqrt"):
+            factors.append(problem.space.encode(node))
+    return (
+        any(values.min() < 0 < values.max() for values in evaluate(factors, problem.rows))
+        if factors
+        else False
+    )
+
+
+def _exactness(problem: Problem, program: Program, prediction: Floats) -> Exactness:
+    """Compare each row's error with what rounding, in the table and in arithmetic, could have made it."""
+    count = min(problem.count, SAMPLE_ROWS)
+    traced: Trace = trace(program, problem.rows if count == problem.count else problem.head(count, 1.0))
+    error = np.abs(problem.y - prediction)
+    magnified = np.nan_to_num(np.abs(traced.values * traced.adjoints), posinf=0.0).max(axis=0)[:count]
+    # Cancellation between huge terms must not excuse an error that a user would notice.
+    noticeable = 1e-9 * (np.abs(problem.y[:count]) + np.median(np.abs(problem.y[:count])))
+    arithmetic = np.minimum(PRECISION * np.maximum(magnified, np.abs(problem.y[:count])), noticeable)
+    if _within(error, arithmetic):
+        return Exactness.TO_ARITHMETIC
+    if problem.steps is None:
+        return Exactness.NO
+    slopes = np.abs(np.nan_to_num(traced.gradient(len(problem.X))[:, :count]))
+    steps = np.vstack([slopes * problem.steps[:-1, :count], problem.steps[-1, :count], arithmetic])
+    # Rounding errors are uniform, with a variance of step²/12; the margins allow for the fitted constants.
+    uniform = np.mean(np.square(error[:count] / np.hypot.reduce(steps, axis=0).clip(min=1e-300))) < 1.6 / 12
+    return (
+        Exactness.TO_THE_DIGITS if uniform and _within(error, 0.7 * steps.sum(axis=0), 3.0) else Exactness.NO
+    )
+
+
+def _within(error: Floats, bound: Floats, stray_factor: float = _STRAY_FACTOR) -> bool:
+    """`bound` is for the leading rows; the rest are held to the loosest of those."""
+    leading = error[: len(bound)]
+    if (leading > stray_factor * bound).any() or error.max() > stray_factor * bound.max():
+        return False
+    return bool(np.mean(leading > bound) <= _STRAY_SHARE)

@@ -1,0 +1,82 @@
+"""The best formulas found so far, at each size."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.expressions.language import Language
+from lawsmith.expressions.tree import skeleton
+from lawsmith.search.explicit.fitting import Candidate
+from lawsmith.search.explicit.objective import Objective
+from lawsmith.search.explicit.polish import rank
+
+_KEPT = 3  # at each size: runners-up are rivals, and may win under another kind of noise
+_SIGNIFICANT_BITS = 6.0  # by which a formula must beat a constant; chance alone seldom buys so many
+
+
+class Front:
+    def __init__(
+        self, language: Language, objective: Objective, candidates: Iterable[Candidate] = ()
+    ) -> None:
+        self.language, self.objective = language, objective
+        self._by_size: dict[int, list[Candidate]] = {}
+        self._kept: list[Candidate] = []
+        for candidate in candidates:
+            self.add(candidate)
+
+    def __iter__(self) -> Iterator[Candidate]:
+        for size in sorted(self._by_size):
+            yield from self._by_size[size]
+
+    def __bool__(self) -> bool:
+        return bool(self._by_size)
+
+    def rank(self, candidate: Candidate) -> tuple[float, float]:
+        exactness, length = rank(candidate, self.objective)
+        if exactness and candidate.length(self.objective) > 0 and candidate.size > 1:  # exact by luck
+            exactness, length = 0, candidate.length(self.objective)
+        return exactness, length - _SIGNIFICANT_BITS * (candidate.size == 1 and candidate.tree.op != "var")
+
+    def add(self, candidate: Candidate) -> None:
+        if candidate.bits + candidate.spread == math.inf or not self.language.allows(candidate.tree):
+            return
+        rivals = sorted([*self._by_size.get(candidate.size, []), candidate], key=self.rank)
+        forms = {skeleton(rival.tree): rival for rival in reversed(rivals)}
+        self._by_size[candidate.size] = sorted(forms.values(), key=self.rank)[:_KEPT]
+
+    def keep(self, candidate: Candidate) -> None:
+        """Add it, and hold it on the staircase unless something as small is as accurate."""
+        self.add(candidate)
+        self._kept += [candidate] * (candidate.spread < math.inf)
+
+    @property
+    def best(self) -> Candidate:
+        return min((rivals[0] for _, rivals in sorted(self._by_size.items())), key=self.rank)
+
+    @property
+    def most_accurate(self) -> Candidate:
+        return min(self, key=lambda candidate: candidate.spread)
+
+    def staircase(self) -> list[Candidate]:
+        """The leader at each size that is more accurate than all smaller ones, and the best in any case."""
+        best, steps = self.best, list[Candidate]()
+        leaders = [rivals[0] for rivals in self._by_size.values()] + self._kept
+        for leader in sorted(leaders, key=lambda own: (own.size, own is not best, own.spread)):
+            if leader is best:
+                steps = [step for step in steps if step.spread > best.spread and step.size < best.size] + [
+                    best
+                ]
+            elif best.exactness and leader.size > best.size:
+                break
+            elif not steps or (leader.spread < steps[-1].spread and leader.size > steps[-1].size):
+                steps.append(leader)
+        return steps
+
+    def bars(self) -> Floats:
+        """By size, the least description length and the least spread at that size or below."""
+        bars = np.full((2, self.language.max_size + 1), np.inf)
+        for size, rivals in self._by_size.items():
+            bars[:, size] = min(r.length(self.objective) for r in rivals), rivals[0].spread
+        return np.minimum.accumulate(bars, axis=1)

@@ -1,0 +1,116 @@
+"""What a task is told, and how it turns rough formulas into what it hands back."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from lawsmith.arrays import Floats
+from lawsmith.expressions.simplify import simplify
+from lawsmith.expressions.tree import Node, constants, postorder, size
+from lawsmith.kernels.program import Program
+from lawsmith.search.explicit.fitting import QUICK, Candidate, refit
+from lawsmith.search.explicit.objective import Objective
+from lawsmith.search.explicit.polish import polish
+from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.space import CONSTANT_BITS
+
+SIZE_SLACK = 16  # nodes past the limit that a lead may have, since polishing will take some away
+_NEAR = 0.06  # a constant this close to a round number will probably snap to it
+_MARGIN_BITS = 6.0
+# Work: of Python for one formula, and of kernels for each of its nodes on each row.
+_FORMULA_WORK, _NODE_ROW_WORK = 3.5e-4, 5e-9
+
+
+class Brief(NamedTuple):
+    """What a round's tasks know of the search so far."""
+
+    objective: Objective
+    bars: Floats  # Front.bars
+    best_size: int
+    weights: Floats  # for least squares, near the best formula
+
+
+class Lead(NamedTuple):
+    """A formula worth working on. Its constants are priced as if those near a round number were exact."""
+
+    tree: Node
+    bits: float
+    parameters: int
+    spread: float
+
+    def score(self, evidence: float) -> float:
+        """Description length, as if there were so many rows: few favour short formulas."""
+        return self.bits + evidence * math.log2(self.spread)
+
+
+@dataclass
+class Harvest:
+    leads: list[Lead] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    work: float = 0.0
+    state: Any = None  # for the task's successor in the next round
+
+    @property
+    def is_exact(self) -> bool:
+        return any(candidate.exactness and candidate.bits < math.inf for candidate in self.candidates)
+
+
+class Harvester:
+    def __init__(self, problem: Problem, brief: Brief) -> None:
+        self.problem, self.objective, self.brief = problem, brief.objective, brief
+        self.harvest = Harvest()
+        self._bars = brief.bars.copy()
+
+    def offer(self, program: Program, eager: bool = False) -> Lead | None:
+        """Fit on all rows and keep as a lead; polish too if it may join the front, or if `eager`."""
+        problem, space = self.problem, self.problem.space
+        program, prediction = refit(problem, self.objective, program, QUICK)
+        self._charge(len(program), 1)
+        if not math.isfinite(prediction.sum()):
+            return None
+        tree = simplify(space.decode(program), space.algebra)
+        if size(tree) > space.language.max_size + SIZE_SLACK or not space.language.uses_only_own(tree):
+            return None
+        lead, lean_size = self._lead(tree, self.objective.spread(prediction, len(constants(tree))))
+        if lead.spread < math.inf and (eager or self._is_promising(lead, lean_size)):
+            lead = self._polish(lead)
+        if lead.bits + lead.spread == math.inf:
+            return None
+        self.harvest.leads.append(lead)
+        return lead
+
+    def _lead(self, tree: Node, spread: float) -> tuple[Lead, int]:
+        nodes = postorder(tree)
+        values = [abs(node.value) for node in nodes if node.op == "const"]
+        ones = sum(abs(value - 1) < _NEAR for value in values)
+        halves = sum(value < 4 and abs(round(2 * value) / 2 - value) < _NEAR * value / 2 for value in values)
+        saved = ones * (CONSTANT_BITS + 1) + max(halves - ones, 0) * (CONSTANT_BITS - 3)
+        lead = Lead(tree, self.problem.space.bits(tree) - saved, len(values) - max(ones, halves), spread)
+        return lead, max(len(nodes) - 2 * ones, 1)
+
+    def _is_promising(self, lead: Lead, lean_size: int) -> bool:
+        least_length, least_spread = self._bars[:, min(lean_size, self._bars.shape[1] - 1)]
+        bits = lead.bits if lead.bits < math.inf else self.problem.space.structure_bits(lead.tree)
+        if self.objective.length(bits, lead.parameters, lead.spread) < least_length + _MARGIN_BITS:
+            # A formula that is already on the front is found again and again.
+            return abs(lead.spread / least_spread - 1) > 1e-7
+        return lean_size <= self.brief.best_size + 12 and lead.spread < least_spread * (
+            1 - 1 / self.problem.count
+        )
+
+    def _polish(self, lead: Lead) -> Lead:
+        candidate, fits = polish(self.problem, self.objective, lead.tree)
+        self._charge(candidate.size, 2 * fits)
+        if candidate.bits + candidate.spread == math.inf:
+            return lead
+        self.harvest.candidates.append(candidate)
+        bars = self._bars[:, candidate.size :]
+        bars[0], bars[1] = (
+            bars[0].clip(max=candidate.length(self.objective)),
+            bars[1].clip(max=candidate.spread),
+        )
+        return self._lead(candidate.tree, candidate.spread)[0]
+
+    def _charge(self, nodes: int, fits: int) -> None:
+        passes = 2 if self.objective.reweights else 1
+        self.harvest.work += fits * passes * (_FORMULA_WORK + _NODE_ROW_WORK * nodes * self.problem.count)

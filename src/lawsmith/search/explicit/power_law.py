@@ -1,0 +1,144 @@
+"""log|y| against the logarithms of the columns: power laws, and what bends a law away from one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.expressions.tree import Node, call, chain, const, monomial, var
+from lawsmith.search.bank.monomials import monomial_values
+from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
+from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.linear import eliminate, rounded_exponents, solve
+
+_STRAIGHT = 0.12  # of the strongest curvature: a column with less only multiplies the law
+_ROBUST_PASSES = 4
+
+
+class Shape(NamedTuple):
+    """What a quadratic in the logarithms suggests. Exponents are over all columns."""
+
+    prefactors: list[Floats]
+    curved: tuple[int, ...]  # the columns that are more than a factor
+    groups: list[Floats]  # monomials along which the law bends
+
+
+def log_sizes(values: Floats) -> tuple[Floats, Floats]:
+    """log|values| with zeros for the undefined, and the rows where every line is defined."""
+    logs = np.log(np.abs(values))
+    defined = np.isfinite(logs)
+    return np.where(defined, logs, 0.0), np.atleast_2d(defined).all(axis=0)
+
+
+def full_exponents(problem: Problem, columns: Sequence[int], exponents: Floats) -> Floats:
+    full = np.zeros(len(problem.X))
+    full[list(columns)] = exponents
+    return full
+
+
+def exponent_steps(values: Floats) -> Floats:
+    """Halves, but whole numbers for what can be negative."""
+    return np.where(values.min(axis=1, initial=0) < 0, 1.0, 0.5)
+
+
+def scaled_to_fit(problem: Problem, tree: Node, values: Floats) -> Node:
+    """The tree times the constant that a robust eye would give it. `values` are on the leading rows."""
+    ratios = problem.y[: len(values)] / values
+    ratios = ratios[np.isfinite(ratios)]
+    return call("mul", const(np.median(ratios) if len(ratios) else 1.0), tree)
+
+
+def power_laws(problem: Problem, brief: Brief, columns: Sequence[int]) -> Harvest:
+    """A task: a constant, and power laws under relative and under additive errors."""
+    harvester, space, X = Harvester(problem, brief), problem.space, problem.X[list(columns)]
+    harvester.offer(space.encode(const(np.median(problem.y) or problem.y.mean())), eager=True)
+    logs, defined = log_sizes(np.vstack([X, problem.y]))
+    design, steps = np.vstack([np.ones(problem.count), logs[:-1]]), np.append(0.0, exponent_steps(X))
+    seen = set()
+    for weights in (defined * 1.0, defined * np.abs(problem.y) * brief.objective.precision):
+        if harvester.harvest.is_exact or not defined.any():
+            break
+        weights = _robust(design, logs[-1], weights)
+        vectors, target = design * weights, logs[-1] * weights
+        subsets = [np.arange(len(design))]
+        if solve(vectors, target)[1].std() > 1e-9 * weights.mean():
+            price = np.append(1e-9, np.ones(len(X)))  # the constant always stays
+            subsets = list(eliminate(vectors, target, min(len(design), problem.count - 2), price))[:-1]
+            subsets = subsets[:1] + _significant(vectors, target, subsets)
+        for subset in subsets:
+            exact, free = np.zeros((2, len(design)))
+            exact[subset] = rounded_exponents(vectors[subset], target, steps[subset])
+            free[subset] = solve(vectors[subset], target)[0]
+            for exponents in (exact[1:], np.where(steps == 1, exact, free)[1:]):
+                if (mark := tuple(exponents.round(2))) not in seen and not harvester.harvest.is_exact:
+                    seen.add(mark)
+                    tree = power_product(full_exponents(problem, columns, exponents))
+                    values = monomial_values(exponents[None], X)[0]
+                    harvester.offer(space.encode(scaled_to_fit(problem, tree, values)), eager=True)
+    return harvester.harvest
+
+
+def power_product(exponents: Floats) -> Node:
+    """Exponents that are no multiple of a half are free constants."""
+    exact = 2 * exponents % 1 == 0
+    free = [call("pow", var(i), const(exponents[i])) for i in np.flatnonzero(~exact)]
+    return chain("mul", [monomial(exponents * exact), *free])
+
+
+def shape(problem: Problem, columns: Sequence[int], weights: Floats) -> Shape:
+    X = problem.X[list(columns)]
+    logs, defined = log_sizes(np.vstack([X, problem.y]))
+    target, logs = logs[-1], logs[:-1] - logs[:-1].mean(axis=1, keepdims=True)
+    linear = np.vstack([np.ones(problem.count), logs])
+    weights = _robust(linear, target, defined * np.abs(problem.y) * weights)
+    steps = exponent_steps(X)
+    slopes = solve(linear * weights, target * weights)[0][1:]
+    prefactors, curved, groups = (
+        [np.round(slopes / steps) * steps, np.round(slopes)],
+        np.ones(len(X), bool),
+        [],
+    )
+    i, j = np.triu_indices(len(X))
+    if problem.count > 2 * (len(i) + len(linear)) and len(X) > 1:
+        fitted = solve(np.vstack([linear, logs[i] * logs[j]]) * weights, target * weights)[0]
+        hessian = np.zeros((len(X), len(X)))
+        hessian[i, j] = fitted[len(linear) :]
+        hessian += hessian.T
+        widths = logs.std(axis=1)
+        bend = np.linalg.norm(hessian * np.outer(widths, widths), axis=1)
+        curved = (bend > _STRAIGHT * bend.max()) | (np.abs(slopes - prefactors[0]) > 0.1)
+        prefactors.insert(0, np.where(curved, 0.0, prefactors[0]))
+        sizes, axes = np.linalg.eigh(hessian * np.outer(curved, curved))
+        for axis in axes.T[np.argsort(-np.abs(sizes))[:2]]:
+            whole = [axis * top / np.abs(axis).max() for top in (1, 2, 3, 4)]
+            nearest = min(whole, key=lambda own: np.abs(own - own.round()).max() + 0.04 * np.abs(own).max())
+            if np.abs(nearest - nearest.round()).max() < 0.3:
+                groups += [nearest.round(), -nearest.round()]
+    return Shape(
+        [full_exponents(problem, columns, own) for own in prefactors],
+        tuple(column for column, bends in zip(columns, curved, strict=True) if bends),
+        [full_exponents(problem, columns, own) for own in groups],
+    )
+
+
+def _robust(design: Floats, target: Floats, weights: Floats) -> Floats:
+    """The weights, lowered on rows that a linear fit misses by far."""
+    weights = robust = weights / (weights.max() or 1.0)
+    for _ in range(_ROBUST_PASSES):
+        errors = np.abs(target - solve(design * robust, target * robust)[0] @ design) * weights
+        if errors.max() < 1e-10:
+            break
+        robust = weights / np.hypot(1, errors / (3 * np.median(errors[weights > 0]) + 1e-15))
+    return robust
+
+
+def _significant(vectors: Floats, target: Floats, subsets: list[Floats]) -> list[Floats]:
+    """The two subsets of least description length."""
+    rows = len(target)
+
+    def length(subset: Floats) -> float:
+        error = np.square(solve(vectors[subset], target)[1]).sum() + 1e-24
+        return float((rows - len(subset)) / 2 * np.log2(error) + len(subset) * (4 + np.log2(rows) / 2))
+
+    return sorted(subsets, key=length)[:2]

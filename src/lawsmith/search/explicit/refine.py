@@ -1,0 +1,208 @@
+"""Refinement: from a lead, try every move, fit the variants, and walk on from the best."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lawsmith.arrays import Floats, Ints
+from lawsmith.expressions.simplify import simplify
+from lawsmith.expressions.tree import Node, const, num, postorder, transform, variables
+from lawsmith.kernels.fit import fit, fit_packed
+from lawsmith.kernels.graft import graft
+from lawsmith.kernels.program import BLOCK, OP, Program, Rows, pack
+from lawsmith.search.bank.build import Bank, Hint
+from lawsmith.search.explicit.fitting import predict
+from lawsmith.search.explicit.harvest import SIZE_SLACK, Brief, Harvest, Harvester, Lead
+from lawsmith.search.explicit.lanes import Lane, balanced_weights
+from lawsmith.search.explicit.moves import (
+    REPLACE,
+    Sites,
+    all_moves,
+    as_grafts,
+    catalogue,
+    plain_grafts,
+    screened_grafts,
+)
+from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.length import PRECISION
+from lawsmith.search.space import Space
+
+_LOOSE_SHARE = 0.7  # of steps free every coefficient first; the rest keep ties and exact numbers
+_LOCAL_SHARE = 0.2  # of steps draw features from the formula's own parts
+_LOCAL_SIZE = 700
+_WIDTHS = (1200, 4000, 16000)  # how far into the bank a step looks
+_SCREEN_FLOPS = 5e8  # for one step; a deep look tries fewer moves
+_PICKS, _BENDS = 2, 48
+_FIRST_FIT, _SECOND_FIT, _FINALISTS = 5, 30, 16  # iterations for all variants, and for the best few
+_LONGEST_WALK = 6
+_STEP_WORK, _FLOP_WORK, _NODE_ROW_WORK = 1.2e-3, 1.2e-11, 6e-9
+
+
+class Start(NamedTuple):
+    lead: Lead
+    evidence: float  # how many rows the walk pretends to have: fewer keep its formulas shorter
+
+
+def refine(
+    problem: Problem,
+    brief: Brief,
+    lane: Lane,
+    starts: Sequence[Start],
+    work: float,
+    noisy: bool,
+    rng: np.random.Generator,
+) -> Harvest:
+    """A task: walk from each start in turn, until `work` is spent."""
+    harvester = Harvester(problem, brief)
+    for lead, evidence in starts:
+        knee = None if noisy else [None, None, 1.0, 0.05][rng.integers(4)]
+        for _ in range(_LONGEST_WALK):
+            if harvester.harvest.work > work or harvester.harvest.is_exact:
+                return harvester.harvest
+            if knee:
+                weights = balanced_weights(problem, knee)
+            elif brief.objective.reweights:
+                weights = brief.objective.weights(predict(problem, problem.space.encode(lead.tree)), 0.2)
+            else:
+                weights = brief.objective.precision
+            children = Step(harvester, lane, weights, evidence, rng).improve(lead.tree)
+            best = min(children, key=lambda child: child.score(evidence), default=lead)
+            if best.score(evidence) >= lead.score(evidence):
+                break
+            lead = best
+    return harvester.harvest
+
+
+def shrink(problem: Problem, brief: Brief, lane: Lane, tree: Node, rng: np.random.Generator) -> Harvest:
+    """A task: look for a shorter formula that is as exact as this one."""
+    harvester = Harvester(problem, brief)
+    Step(harvester, lane, balanced_weights(problem), 8.0, rng).shorten(tree)
+    return harvester.harvest
+
+
+class Step:
+    """One generation of variants, fitted on the bank's rows."""
+
+    def __init__(
+        self, harvester: Harvester, lane: Lane, weights: Floats, evidence: float, rng: np.random.Generator
+    ) -> None:
+        self.harvester, self.lane, self.evidence, self.rng = harvester, lane, evidence, rng
+        self.space, self.bank = harvester.problem.space, lane.bank(harvester.problem)
+        self.count = self.bank.X.shape[1]
+        self.rows: Rows = harvester.problem.head(self.count, weights)
+        self.floor = float(np.square(self.rows.y * self.rows.weight * PRECISION).sum())
+
+    def improve(self, tree: Node) -> list[Lead]:
+        loose = self.rng.random() < _LOOSE_SHARE
+        sites, error = self.sites(simplify(tree, self.space.loose_algebra) if loose else tree)
+        if sites is None:
+            return []
+        bank = self._local_bank(sites) if self.rng.random() < _LOCAL_SHARE else self.bank
+        moves, places = all_moves(sites)
+        width = min(int(self.rng.choice(_WIDTHS)), len(bank.members))
+        flops = 2 * (int(sites.is_constant.sum()) + 2) * self.count * width
+        chosen = self.rng.permutation(len(moves))[: max(int(_SCREEN_FLOPS / flops), 6)]
+        self.harvester.harvest.work += _FLOP_WORK * flops * len(chosen)
+        evidence = min(4 * self.evidence, self.count)
+        lines = screened_grafts(
+            sites, bank, width, [moves[i] for i in chosen], places[chosen], evidence, _PICKS
+        )
+        others = [self.space.encode(form) for form in _exponent_forms(self.space, tree)]
+        programs, errors, bits = self.variants(sites, bank, lines, _BENDS, others)
+        return self.offer(programs, np.where(np.abs(errors / error - 1) < 1e-4, np.inf, errors), bits)
+
+    def shorten(self, tree: Node) -> None:
+        sites, error = self.sites(simplify(tree, self.space.loose_algebra))
+        if sites is None:
+            return
+        moves, places = all_moves(sites, (REPLACE,))
+        for bank in (self.bank, self._local_bank(sites)):
+            lines = screened_grafts(sites, bank, len(bank.members), moves, places, 16.0, 1)
+            programs, errors, bits = self.variants(sites, bank, lines, 0, [])
+            shorter = (errors < 4 * error) & (
+                bits < self.space.opcode_bits[sites.program[:, OP].astype(int)].sum()
+            )
+            for index in sorted(np.flatnonzero(shorter), key=bits.__getitem__)[:2]:
+                self.harvester.offer(programs[index], eager=True)
+
+    def sites(self, tree: Node) -> tuple[Sites | None, float]:
+        (program,), (error,) = fit([self.space.encode(tree)], self.rows, _SECOND_FIT, 1e-5)
+        self.harvester.harvest.work += _STEP_WORK
+        if error == math.inf:
+            return None, error
+        return Sites(
+            self.space, self.space.decode(program), program, self.rows, self.count, self.lane.hole
+        ), error + self.floor
+
+    def variants(
+        self, sites: Sites, bank: Bank, screened: list[tuple[float, ...]], bends: int, others: list[Program]
+    ) -> tuple[list[Program], Floats, Floats]:
+        """Graft and fit briefly; return the best few, fitted well, with their errors and rough prices."""
+        lines = np.concatenate([np.reshape(screened, (-1, 6)), plain_grafts(sites, bends, self.rng)])
+        features, lines[:, 3] = np.unique(lines[:, 3].astype(int), return_inverse=True)
+        donors = pack([bank.program(feature) for feature in features.tolist()])
+        packed, bounds = graft(
+            sites.program, sites.starts, catalogue(self.space.language).packed, donors, as_grafts(lines)
+        )
+        if not len(lines):
+            return [], np.empty(0), np.empty(0)
+        errors = fit_packed(packed, bounds, self.rows, _FIRST_FIT, 1e-3) + self.floor
+        errors[np.diff(bounds) > self.space.language.max_size + 2 * SIZE_SLACK] = np.inf
+        self.harvester.harvest.work += _NODE_ROW_WORK * len(packed) * max(self.count, BLOCK) / 4
+        best = self._best(errors, self._bits(packed, bounds), _FINALISTS)
+        programs = [packed[bounds[i] : bounds[i + 1]] for i in best] + others
+        if not programs:
+            return [], np.empty(0), np.empty(0)
+        programs, errors = fit(programs, self.rows, _SECOND_FIT, 1e-5)
+        return programs, errors + self.floor, self._bits(*pack(programs))
+
+    def offer(self, programs: list[Program], errors: Floats, bits: Floats) -> list[Lead]:
+        leads = (self.harvester.offer(programs[index]) for index in self._best(errors, bits, 3))
+        return [lead for lead in leads if lead]
+
+    def _bits(self, packed: Program, bounds: Ints) -> Floats:
+        return np.add.reduceat(self.space.opcode_bits[packed[:, OP].astype(int)], bounds[:-1])
+
+    def _best(self, errors: Floats, bits: Floats, count: int) -> list[int]:
+        """Distinct variants, taking turns among three weights of evidence."""
+        evidence = np.array([[1.0], [0.25], [4.0]]) * self.evidence
+        orders = np.argsort(bits + evidence / 2 * np.log2(errors), axis=1)[:, : 2 * count]
+        distinct: dict[int, int] = {}
+        for index in orders.T.ravel().tolist():
+            if errors[index] < math.inf and len(distinct) < count:
+                distinct.setdefault(round(math.log(errors[index]) * 1e4), index)
+        return list(distinct.values())
+
+    def _local_bank(self, sites: Sites) -> Bank:
+        """Laws repeat their parts: sin(u)/u, log(1 + u) − u/(1 + u)."""
+        parts = [
+            i
+            for i, node in enumerate(sites.nodes)
+            if node.args and sites.open[i] and i - sites.starts[i] < 12
+        ]
+        hints = [Hint(sites.nodes[i], sites.keys[i], 2) for i in self.rng.permutation(parts)[:5].tolist()]
+        columns = variables(sites.nodes[int(sites.is_top.argmax())])[:8]
+        self.harvester.harvest.work += Lane((), _LOCAL_SIZE, self.count).work
+        return Bank(self.space, self.bank.X, columns, _LOCAL_SIZE, hints)
+
+
+def _exponent_forms(space: Space, tree: Node) -> list[Node]:
+    """The formula with its exponents rounded to halves, and with all of them set free."""
+
+    def rounded(node: Node) -> Node:
+        free = node.op == "pow" and node.args[1].op == "const" and abs(node.args[1].value) < 20
+        return node._replace(args=(node.args[0], num(round(2 * node.args[1].value) / 2))) if free else node
+
+    def freed(node: Node) -> Node:
+        if node.op in ("var", "add") and space.algebra.is_positive(node):
+            return Node("pow", (node, const(1.0 + 1e-6)))
+        return node
+
+    if space.has_template:
+        return []
+    forms = [transform(tree, rounded)] if any(node.op == "pow" for node in postorder(tree)) else []
+    if "pow" in space.language.usable and (space.unit_constants or not space.has_units):
+        forms.append(transform(tree, freed))
+    return [simplify(form, space.loose_algebra) for form in forms if form != tree]

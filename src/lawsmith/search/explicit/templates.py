@@ -1,0 +1,105 @@
+"""What the user already knows: guesses to start from, and templates to fill in."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.expressions.operators import Code
+from lawsmith.expressions.simplify import simplify
+from lawsmith.expressions.tree import Node, const, postorder, powers_of, transform
+from lawsmith.kernels.fit import fit, fit_packed
+from lawsmith.kernels.program import LABEL, OP, VALUE
+from lawsmith.search.explicit.fitting import CLOSE, measure
+from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
+from lawsmith.search.explicit.lanes import Lane, balanced_weights
+from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.explicit.schedule import Schedule, Task
+
+_STARTS, _START_ROWS = 600, 256
+_FIRST_FIT, _SECOND_FIT, _FINALISTS = 25, 400, 24
+_AGREEING_ROUNDS = 3  # of starts that find nothing better, before a plain curve fit is taken as solved
+_HOLE_BANK = 4000
+_NODE_ROW_WORK = 1.2e-8
+
+
+class TemplateSchedule(Schedule):
+    """Fits the outline's constants from many starts, and refines each hole with its own bank."""
+
+    def fill(self, template: Node, holes: Sequence[Sequence[int]]) -> Iterator[Sequence[Task]]:
+        """`holes` lists the columns that each may use."""
+        state, idle, least = self.state, 0, np.inf
+        rows = min(self.problem.count, _START_ROWS)
+        lanes = [Lane(tuple(columns), _HOLE_BANK, rows, (), label) for label, columns in enumerate(holes, 1)]
+        while holes or idle < _AGREEING_ROUNDS:
+            tree = state.front.best.tree if state.front else template
+            yield [partial(many_starts, brief=state.brief(), tree=tree, rng=rng) for rng in self.rngs(2)]
+            spread = state.front.best.spread if state.front else np.inf
+            idle, least = (0, spread) if spread < least * (1 - 1e-6) else (idle + 1, spread)
+            for _ in range(3 if state.front else 0):
+                for lane in lanes:
+                    yield self.walks(lane, 4, 0.04)
+
+
+def guessed(problem: Problem, brief: Brief, trees: Sequence[Node]) -> Harvest:
+    """A task: each guess as written, and with its numbers set free."""
+    harvester, space = Harvester(problem, brief), problem.space
+    for tree in trees:
+        harvester.harvest.candidates.append(measure(problem, brief.objective, tree, CLOSE))
+        for form in (tree, simplify(thawed(tree), space.loose_algebra)):
+            harvester.offer(space.encode(form), eager=True)
+    return harvester.harvest
+
+
+def thawed(tree: Node) -> Node:
+    """With every exact number a free constant, except simple exponents."""
+
+    def thaw(node: Node) -> Node:
+        if node.op == "pow" and powers_of(node):
+            return node
+        return node._replace(args=tuple(const(arg.value) if arg.op == "num" else arg for arg in node.args))
+
+    return transform(tree, thaw)
+
+
+def many_starts(problem: Problem, brief: Brief, tree: Node, rng: np.random.Generator) -> Harvest:
+    """A task: fit the named constants from random starts on the scales that the data suggest."""
+    harvester, program = Harvester(problem, brief), problem.space.encode(tree)
+    named = (program[:, OP] == Code.CONST) & (program[:, LABEL] > 0)
+    labels = program[named, LABEL].astype(int)
+    programs = np.tile(program, (_STARTS if named.any() else 1, 1, 1))
+    columns = sorted({int(node.value) for node in postorder(tree) if node.op == "var"})
+    starts = _starting_values(problem, columns, (len(programs) - 1, labels.max(initial=0) + 1), rng)
+    programs[1:, named, VALUE] = starts[:, labels]
+    weights = brief.weights if rng.random() < 0.7 else balanced_weights(problem)
+    rows, bounds = (
+        problem.head(min(problem.count, _START_ROWS), weights),
+        np.arange(len(programs) + 1) * len(program),
+    )
+    errors = fit_packed(programs.reshape(-1, 3), bounds, rows, _FIRST_FIT, 1e-5)
+    rows = problem.head(min(problem.count, 4 * _START_ROWS), brief.weights)
+    finalists, errors = fit(list(programs[np.argsort(errors)[:_FINALISTS]]), rows, _SECOND_FIT, 1e-12)
+    # Where signs can be traded, as in (x/s)**2, a scientist expects the positive ones.
+    negatives = np.array([(own[named, VALUE] < 0).sum() for own in finalists])
+    harvester.offer(finalists[int(np.argmin(np.log(errors + 1e-26) + 1e-4 * negatives))], eager=True)
+    harvester.harvest.work += _NODE_ROW_WORK * programs.size / 3 * _START_ROWS
+    return harvester.harvest
+
+
+def _starting_values(
+    problem: Problem, columns: list[int], shape: tuple[int, int], rng: np.random.Generator
+) -> Floats:
+    """A constant is usually a size of y times a power of a size of some column, or a place along a column."""
+    X = problem.X[columns] if columns else np.ones((1, problem.count))
+    column, row = rng.integers(len(X), size=shape), rng.integers(problem.count, size=shape)
+    row = np.where(rng.random(shape) < 0.2, np.argmax(np.abs(problem.y - np.median(problem.y))), row)
+    place, width = X[column, row], np.ptp(X, axis=1)[column] * np.exp(rng.uniform(-4, 0.5, shape))
+    size = np.where(rng.random(shape) < 0.5, np.abs(place), width) ** rng.choice(
+        [-3, -2, -1, -1, -1, 0, 0, 0, 1, 1, 2], shape
+    )
+    size *= np.where(rng.random(shape) < 0.35, np.abs(problem.y[row]), 1.0) * np.exp(
+        rng.normal(0, 0.7, shape)
+    )
+    values = np.where(rng.random(shape) < 0.15, place, size * np.where(rng.random(shape) < 0.8, 1, -1))
+    return np.where(np.isfinite(values) & (values != 0), values, 1.0)
