@@ -7,8 +7,15 @@ __version__ = "0.1.0"
 
 # Names load on first use: scikit-learn alone takes longer to import than most searches take to run.
 _HOMES = {
+    "DCSR": "search.evolution.dcsr",
+    "Formula": "results.formula",
+    "Law": "results.law",
+    "LawFinder": "estimators.law_finder",
     "LawsmithError": "errors",
+    "MILP": "search.milp.method",
     "SymbolicRegressor": "estimators.regressor",
+    "load": "estimators.loading",
+    "read_table": "tables",
 }
 __all__ = sorted(_HOMES)
 

@@ -1,0 +1,187 @@
+"""y = f(x) as a scikit-learn regressor."""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from lawsmith.arrays import Floats
+from lawsmith.errors import LawsmithError
+from lawsmith.estimators.base import SearchEstimator
+from lawsmith.jobs.regression import find_formula
+from lawsmith.results.formula import Fit
+from lawsmith.tables import numeric_table
+
+
+class SymbolicRegressor(RegressorMixin, SearchEstimator):
+    """Finds the formula behind a table, right in its units.
+
+    After `fit`, `best_` is the chosen formula, `front_` lists formulas from the smallest to the most
+    accurate, and `result_` holds all that was found. With several targets each is a list, in the
+    targets' order. The manual's reference page describes the parameters.
+    """
+
+    def __init__(
+        self,
+        units: Mapping[str, Any] | None = None,
+        *,
+        constants: str = "auto",
+        natural_units: bool = False,
+        known: Mapping[str, Any] | Sequence[str] | None = None,
+        operators: Sequence[str] | str | None = None,
+        nesting: Mapping[str, Mapping[str, int]] | None = None,
+        max_size: int = 50,
+        loss: str | Callable[..., Any] = "auto",
+        effort: float = 1.0,
+        seconds: float | None = None,
+        method: Any = "auto",
+        guesses: Sequence[str] | str | None = None,
+        template: str | None = None,
+        n_jobs: int | None = None,
+        executor: Any = None,
+        warm_start: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.units = units
+        self.constants = constants
+        self.natural_units = natural_units
+        self.known = known
+        self.operators = operators
+        self.nesting = nesting
+        self.max_size = max_size
+        self.loss = loss
+        self.effort = effort
+        self.seconds = seconds
+        self.method = method
+        self.guesses = guesses
+        self.template = template
+        self.n_jobs = n_jobs
+        self.executor = executor
+        self.warm_start = warm_start
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
+        """`sigma` gives the target's error bars, in its unit. Ctrl-C stops the search and keeps the best so far."""
+        settings, X = self._settings(), self._as_table(X)
+        targets, several = _targets(y, [str(name) for name in getattr(self, "feature_names_in_", ())])
+        count = len(next(iter(targets.values())))
+        bars = [_per_row("sigma", own, count) for own in _split(sigma, len(targets))]
+        weight = _per_row("sample_weight", sample_weight, count)
+        table = numeric_table(X, units=self.units, extra=targets)
+        if len(table.row_labels) < count:  # rows with gaps have gone, and their weights must go too
+            kept = ~np.isnan(
+                numeric_table(X, extra=targets, columns=table.names[: -len(targets)], keep_gaps=True).values
+            ).any(axis=0)
+            weight, *bars = (None if own is None else own[kept] for own in (weight, *bars))
+        earlier = (
+            {fit.target: fit for fit in self._fits} if self.warm_start and hasattr(self, "result_") else {}
+        )
+        fits: list[Fit] = []
+        for name, own in zip(targets, bars, strict=True):
+            inputs = table.names[: -len(targets)]
+            fits.append(
+                find_formula(
+                    table, name, settings, inputs=inputs, sigma=own, weight=weight, earlier=earlier.get(name)
+                )
+            )
+            if fits[-1].stopped == "interrupted":
+                break
+        return self._adopt(fits, several)
+
+    def predict(self, X: Any, interval: float | None = None) -> Any:
+        """Columns are matched by name. With `interval=0.95`, returns (values, lower, upper)."""
+        check_is_fitted(self)
+        if not hasattr(X, "keys") or not hasattr(self, "feature_names_in_"):
+            X = self._as_rows(X)
+        results = [fit.best.predict(X, interval) for fit in self._fits]
+        if not isinstance(self.result_, list):
+            return results[0]
+        return (
+            np.column_stack(results)
+            if interval is None
+            else tuple(map(np.column_stack, zip(*results, strict=True)))
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        from lawsmith.results.saving import save
+
+        check_is_fitted(self)
+        save(self._fits, path)
+
+    @classmethod
+    def from_results(cls, fits: Sequence[Fit]) -> Self:
+        """A fitted estimator that holds these results, as `load` returns."""
+        model = cls(
+            dict(fits[0].units) | {name: unit for fit in fits for name, unit in fit.units.items()} or None
+        )
+        model.feature_names_in_, model.n_features_in_ = (
+            np.array(list(fits[0].ranges), object),
+            len(fits[0].ranges),
+        )
+        return model._adopt(list(fits), len(fits) > 1)
+
+    def _adopt(self, fits: list[Fit], several: bool) -> Self:
+        self.result_: Any = fits if several else fits[0]
+        self.best_: Any = [fit.best for fit in fits] if several else fits[0].best
+        self.front_: Any = [list(fit.front) for fit in fits] if several else list(fits[0].front)
+        return self
+
+    @property
+    def _fits(self) -> list[Fit]:
+        return self.result_ if isinstance(self.result_, list) else [self.result_]
+
+    def _as_rows(self, X: Any) -> Any:
+        """Columns by position, under the names that they had in `fit`."""
+        if isinstance(X, dict) or (hasattr(X, "columns") and {*self._fits[0].ranges} <= {*X.columns}):
+            return X
+        plain = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2 and X.size > 10_000
+        X = (
+            X if plain else check_array(X, dtype=np.float64, estimator=self)
+        )  # a pass over a large array costs more than predicting
+        if X.shape[1] != self.n_features_in_:
+            name = type(self).__name__
+            raise LawsmithError(
+                f"X has {X.shape[1]} features, but {name} is expecting {self.n_features_in_} features as input"
+            )
+        return (
+            dict(zip(self.feature_names_in_, X.T, strict=True)) if hasattr(self, "feature_names_in_") else X
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _targets(y: Any, inputs: list[str]) -> tuple[dict[str, Any], bool]:
+    """The targets by name, and whether they came as a table."""
+    if y is None:
+        raise LawsmithError(
+            "SymbolicRegressor requires y to be passed, but the target y is None; see LawFinder"
+        )
+    if hasattr(y, "columns"):
+        return {str(name): y[name] for name in y.columns}, True
+    if not (hasattr(y, "name") or hasattr(y, "magnitude")):
+        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        if y.ndim == 2:
+            return {f"y{index}": column for index, column in enumerate(y.T)}, True
+    name = getattr(y, "name", None)
+    return {name if isinstance(name, str) else "y" if "y" not in inputs else "target": y}, False
+
+
+def _split(sigma: Any, targets: int) -> list[Any]:
+    if np.ndim(sigma) == 2 and np.shape(sigma)[1] == targets:
+        return list(np.asarray(sigma).T)
+    return [sigma] * targets
+
+
+def _per_row(name: str, given: Any, count: int) -> Floats | None:
+    if given is None:
+        return None
+    values = np.asarray(given, dtype=float)
+    if values.shape not in ((), (count,)) or not np.isfinite(values).all():
+        raise LawsmithError(f"{name} must be one finite number, or one for each of the {count} rows")
+    return np.broadcast_to(values, count)

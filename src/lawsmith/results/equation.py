@@ -1,0 +1,139 @@
+"""What formulas and laws have in common: a tree over named columns, its constants and a verdict."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.errors import LawsmithError
+from lawsmith.expressions.text import Text, all_digits
+from lawsmith.expressions.tree import Node, num, size, substitute, var, variables
+
+EXACT, WITHIN_NOISE, APPROXIMATE = "exact", "within noise", "approximate"
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A number in a formula. An exact one has no error."""
+
+    value: float
+    error: float = 0.0  # one standard error
+    unit: str = ""
+    digits: int = 17  # that the formula's text gives it
+    name: str = ""  # in a template
+    match: str = ""  # a constant of nature that it agrees with, such as "G"
+
+    def __str__(self) -> str:
+        text = with_error(self.value, self.error, self.digits) + f" {self.unit}" * bool(self.unit)
+        return f"{self.name} = " * bool(self.name) + text + f" ≈ {self.match}" * bool(self.match)
+
+
+@dataclass(frozen=True, repr=False)
+class Equation:
+    """The tree applies to the columns as the user gave them; unit conversions are written into it."""
+
+    tree: Node
+    names: tuple[str, ...]  # of the tree's variables: columns, then known constants
+    loss: float = math.nan
+    verdict: str = APPROXIMATE
+    constants: tuple[Constant, ...] = ()  # the fitted ones in the tree's order, then the exact ones
+    known: Mapping[str, float] = field(default_factory=dict)
+    references: tuple[str, ...] = ()  # such as "P is taken in d", for a quantity under a logarithm
+
+    @property
+    def size(self) -> int:
+        return size(self.tree)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """Those that it needs."""
+        return tuple(self.names[i] for i in variables(self.numeric_tree))
+
+    @cached_property
+    def numeric_tree(self) -> Node:
+        """With known constants as numbers."""
+        return substitute(
+            self.tree, [num(self.known[n]) if n in self.known else var(i) for i, n in enumerate(self.names)]
+        )
+
+    def digits(self, leaf: Node) -> str:
+        """Spell a number with the digits that its error supports."""
+        own = (
+            next((c for c in self.constants if abs(c.value) == leaf.value), None)
+            if leaf.op == "const"
+            else None
+        )
+        return short_number(leaf.value, own.digits) if own and own.digits < 17 else all_digits(leaf)
+
+    def text(self, all_digits: bool = False) -> str:
+        return (Text(self.names) if all_digits else Text(self.names, self.digits))(self.tree)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self}>"
+
+    def to_sympy(self) -> Any:
+        from lawsmith.expressions.symbolic import to_sympy
+
+        return to_sympy(self.numeric_tree, self.names)
+
+    def to_latex(self) -> str:
+        from lawsmith.expressions.latex import Latex
+
+        return Latex(self.names, self.digits)(self.tree)
+
+    def to_code(self, language: str = "python") -> str:
+        """The source of a function of `columns`, in `python` or `c`."""
+        from lawsmith.expressions.code import to_code
+
+        return to_code(self.numeric_tree, self.names, language)
+
+    def read(self, X: Any, without: str | None = None) -> tuple[dict[int, Floats], int]:
+        """The columns that it needs, uncopied, and the number of rows. Names are matched if X has any."""
+        wanted = [i for i in variables(self.numeric_tree) if self.names[i] != without]
+        if hasattr(X, "keys") and any(isinstance(key, str) for key in X):
+            found = {i: _named_column(X, self.names[i]) for i in wanted}
+            rows = max(map(np.size, found.values())) if found else np.size(X[next(iter(X))])
+        else:
+            array, count = np.asarray(X), len(self.names) - len(self.known)
+            array = array.reshape(-1, count) if array.ndim == 1 and count in (1, array.size) else array
+            if array.ndim != 2 or array.shape[1] != count:
+                raise LawsmithError(f"expected rows of {count} columns, not an array of shape {array.shape}")
+            found, rows = {i: array[:, i] for i in wanted}, len(array)
+        for i, column in found.items():
+            try:
+                found[i] = np.broadcast_to(
+                    column if column.dtype.kind in "fiu" else column.astype(float), rows
+                )
+            except (TypeError, ValueError):
+                raise LawsmithError(f"column {self.names[i]!r} must hold {rows} numbers") from None
+        return found, rows
+
+
+def _named_column(X: Any, name: str) -> Floats:
+    if name not in X:
+        raise LawsmithError(f"the column {name!r} is needed, and the table has only {', '.join(map(str, X))}")
+    return np.asarray(X[name])
+
+
+def short_number(value: float, digits: int) -> str:
+    """As `g` formats it, but with 1500 for 1.5e+03, and 2e8 for 2e+08."""
+    rounded = float(f"{value:.{digits}g}")
+    mantissa, _, exponent = f"{rounded:.{max(digits, 5)}g}".partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+def with_error(value: float, error: float, digits: int = 17) -> str:
+    """The error to two digits, and the value to the same place."""
+    if not (value and 1e-13 * abs(value) < error < math.inf):
+        return short_number(value, min(digits, 15))
+    place, decade = math.floor(math.log10(error)) - 1, math.floor(math.log10(max(abs(value), error)))
+    decade *= not (-4 < decade < 5 and place <= 0)
+    pair = " ± ".join(f"{number / 10.0**decade:.{max(decade - place, 0)}f}" for number in (value, error))
+    return f"({pair})e{decade}" if decade else pair

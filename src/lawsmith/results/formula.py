@@ -1,0 +1,123 @@
+"""An explicit formula, and the whole result of a search for one."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from lawsmith.arrays import Floats, Mask
+from lawsmith.errors import LawsmithError
+from lawsmith.expressions.tree import constants, with_constants
+from lawsmith.expressions.values import values
+from lawsmith.results.equation import Equation, short_number
+from lawsmith.threads import cores
+
+STOP_REASONS = {
+    "exact": "nothing was left to explain",
+    "noise": "the residuals are plain noise and further work had stopped paying",
+    "converged": "further work could change nothing",
+    "effort": "its effort was spent",
+    "time": "its time was up",
+    "interrupted": "it was interrupted",
+    "running": "it was still running when this was saved",
+}
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """The noise about a formula: a standard deviation of hypot(additive, relative · (prediction − zero))."""
+
+    additive: float = 0.0
+    relative: float = 0.0
+    heavy_tails: bool = False
+    zero: float = 0.0  # absolute zero, for a target in °C
+
+    def describe(self, unit: str = "") -> str:
+        parts = [f"{short_number(self.additive, 2)} {unit}".strip() + " additive"] * bool(
+            self.additive or not self.relative
+        )
+        parts += [f"{short_number(100 * self.relative, 2)}% relative"] * bool(self.relative)
+        return " and ".join(parts) + ", with heavy tails" * self.heavy_tails
+
+
+@dataclass(frozen=True, repr=False)
+class Formula(Equation):
+    target: str = "y"
+    correlations: tuple[tuple[float, ...], ...] = ()  # among the fitted constants
+    scatter: Scatter = field(default_factory=Scatter)
+    unseen_error: float = math.nan  # root mean square, by leaving out one row at a time
+    spare_rows: float = math.inf  # degrees of freedom
+
+    def predict(self, X: Any, interval: float | None = None) -> Any:
+        """The values; with `interval=0.95`, also the bounds that hold 95% of new measurements.
+
+        Rows where the formula is undefined give NaN.
+        """
+        columns, rows = self.read(X)
+        prediction = values(self.numeric_tree, columns, rows, cores())
+        if interval is None:
+            return prediction
+        if not 0 < interval < 1:
+            raise LawsmithError(f"interval is a probability, such as 0.95, not {interval!r}")
+        noise = np.hypot(self.scatter.additive, self.scatter.relative * (prediction - self.scatter.zero))
+        width = _quantile((1 + interval) / 2, self.spare_rows) * np.hypot(
+            noise, self._uncertainty(columns, prediction)
+        )
+        return prediction, prediction - width, prediction + width
+
+    def _uncertainty(self, columns: Mapping[int, Floats], prediction: Floats) -> Floats:
+        """The standard error that the constants' errors give the prediction."""
+        leaves, shifts, step = constants(self.numeric_tree), [], 1e-4
+        for place, (leaf, known) in enumerate(zip(leaves, self.constants, strict=False)):
+            moved = [
+                *leaves[:place],
+                leaf._replace(value=leaf.value + step * known.error),
+                *leaves[place + 1 :],
+            ]
+            shifts.append(
+                (values(with_constants(self.numeric_tree, moved), columns, len(prediction)) - prediction)
+                / step
+            )
+        if not shifts:
+            return np.zeros(len(prediction))
+        sizes, axes = np.linalg.eigh(np.array(self.correlations))
+        return np.hypot.reduce((axes * np.sqrt(sizes.clip(min=0))).T @ np.array(shifts), axis=0, initial=0.0)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a search for one target found."""
+
+    target: str
+    best: Formula
+    front: tuple[Formula, ...]  # smallest first, each more accurate than the one before
+    rivals: tuple[Formula, ...]  # that the data cannot tell from the best
+    guesses: tuple[Formula, ...]  # the user's, as written, for comparison
+    stopped: str  # a key of STOP_REASONS
+    rows: int
+    units: Mapping[str, str]  # as given, for the columns that have one
+    ranges: Mapping[str, tuple[float, float]]  # of the input columns
+    outliers: tuple[Any, ...]  # the rows' labels, worst first
+    notes: tuple[str, ...]  # on the table, and on the result
+    loss_name: str = "auto"
+    seconds: float = 0.0
+
+    def outside(self, X: Any) -> Mask:
+        """Which rows lie beyond the fitted range, in a column that the best formula uses."""
+        columns, rows = self.best.read(X)
+        beyond = np.zeros(rows, bool)
+        for index, column in columns.items():
+            low, high = self.ranges[self.best.names[index]]
+            beyond |= (column < low) | (column > high)
+        return beyond
+
+
+def _quantile(share: float, freedom: float) -> float:
+    if freedom > 1e4:
+        return NormalDist().inv_cdf(share)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(freedom, 1), share))

@@ -1,0 +1,145 @@
+"""Between the user's columns and the coherent units in which searches work."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.dimensions.groups import Span
+from lawsmith.dimensions.system import Conversion, coherent
+from lawsmith.dimensions.units import Unit, parse_unit
+from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension, product
+from lawsmith.expressions.simplify import shortest
+from lawsmith.expressions.soundness import Assignment, assign
+from lawsmith.expressions.terms import Algebra
+from lawsmith.expressions.text import Text
+from lawsmith.expressions.tree import Node, call, constants, num, postorder, substitute, var, variables
+from lawsmith.results.equation import Constant
+from lawsmith.results.nature import match
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The inputs' names and units, and the target's if there is one. A unit of None is unknown."""
+
+    names: tuple[str, ...]
+    units: tuple[Unit | None, ...]
+    target: str | None = None
+    target_unit: Unit | None = None
+    known: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def conversions(self) -> list[Conversion]:
+        """The inputs', then the target's."""
+        return coherent([*self.units, self.target_unit])
+
+    @property
+    def dimensions(self) -> tuple[Dimension | None, ...]:
+        return tuple(unit and unit.dimension for unit in self.units)
+
+    @cached_property
+    def in_coherent_units(self) -> "Frame":
+        """The frame of the converted columns."""
+        known = [unit for unit in (*self.units, self.target_unit) if unit]
+        span = Span([unit.dimension for unit in known])
+
+        def convert(unit: Unit | None, conversion: Conversion) -> Unit | None:
+            if unit is None or conversion.factor == 1:
+                return unit
+            symbols = product((own.symbols for own in known), span.powers(unit.dimension) or [])
+            return Unit(symbols, unit.dimension, unit.factor / conversion.factor)
+
+        *units, target = map(convert, (*self.units, self.target_unit), self.conversions)
+        return replace(self, units=tuple(units), target_unit=target)
+
+    def to_coherent(self, columns: Floats) -> Floats:
+        """Inputs, as (columns, rows); uncopied if nothing changes."""
+        if all(conversion == Conversion() for conversion in self.conversions[:-1]):
+            return columns
+        factors, offsets = np.array(self.conversions[:-1]).T[:, :, None]
+        return columns * factors + offsets
+
+    def inward(self, tree: Node) -> Node:
+        """A tree over the user's columns as one over coherent ones. It is not simplified: its constants stay."""
+        tree = substitute(tree, [_undone(var(i), own) for i, own in enumerate(self.conversions[:-1])])
+        return _done(tree, self.conversions[-1])
+
+    def simplified_inward(self, tree: Node) -> Node:
+        inner = self.inward(tree)
+        return tree if inner == tree else shortest(inner)
+
+    def outward(self, tree: Node, algebra: Algebra | None) -> Node:
+        """The reverse. Given an algebra, the conversions are merged into as few numbers as may be."""
+        used = [self.conversions[i] for i in [*variables(tree), -1]]
+        if all(conversion == Conversion() for conversion in used):
+            return tree
+        tree = substitute(tree, [_done(var(i), own) for i, own in enumerate(self.conversions[:-1])])
+        if algebra is None:
+            return _undone(tree, self.conversions[-1])
+        positive = frozenset(i for i in algebra.positive if not self.conversions[i].offset)
+        return shortest(_undone(tree, self.conversions[-1]), Algebra(positive, False, algebra.exact_powers))
+
+    def describe_numbers(
+        self, tree: Node, errors: Sequence[float], lone_errors: Sequence[float], labels: Sequence[str] = ()
+    ) -> tuple[tuple[Constant, ...], tuple[str, ...]]:
+        """An Equation's `constants` and `references`, for a tree over the user's columns.
+
+        `lone_errors` are those with the other constants held still. They set the digits in the
+        text, where rounding to the usual, larger errors could spoil the fit.
+        """
+        nodes, (physical, written) = postorder(tree), self._assignments(tree)
+        units: dict[Node, str] = {}
+        for node, dimension, symbols in zip(nodes, physical.dimensions, written.dimensions, strict=True):
+            if node.op in ("const", "num") and (dimension or (node.op == "const" and _is_scaled(symbols))):
+                units[node] = str(symbols)
+        described = []
+        for leaf, error, lone in zip(constants(tree), errors, lone_errors, strict=True):
+            unit, share = units.get(leaf, ""), max(lone / abs(leaf.value), 1e-14) if leaf.value else 1.0
+            decade = math.floor(math.log10(abs(leaf.value))) if leaf.value else 0
+            digits = decade - math.floor(math.log10(min(share, 1.0) * abs(leaf.value or 1.0) / 2)) + 1
+            name = labels[leaf.label - 1] if leaf.label else ""
+            described.append(
+                Constant(leaf.value, error, unit, max(digits, 2), name, match(leaf.value, error, unit))
+            )
+        for node, following in zip(nodes, [*nodes[1:], tree], strict=True):
+            if node.op == "num" and (node in units or (following.op != "pow" and abs(node.value) != 1)):
+                described.append(Constant(node.value, 0.0, units.get(node, "")))
+        text = Text(self.names)
+        shown = {own.place: own.dimension for own in written.references}
+        references = [
+            f"{text(nodes[own.place])} is taken in {unit}"
+            if own.benign
+            else f"{text(nodes[own.place])} is divided by 1 {unit}"
+            for own in physical.references
+            if (unit := shown.get(own.place, own.dimension))
+        ]
+        return tuple(described), tuple(dict.fromkeys(references))
+
+    def _assignments(self, tree: Node) -> tuple[Assignment, Assignment]:
+        """By physical dimension, which says whether a number has a unit; and by symbol, which names it."""
+        if not any(self.units) and not self.target_unit:
+            return (assign(tree, [DIMENSIONLESS] * len(self.names), None),) * 2
+        pairs = [*zip(self.names, self.units, strict=True), (self.target, self.target_unit)]
+        sides = []
+        for side in ("dimension", "symbols"):
+            own = [getattr(unit, side) if unit else Dimension({f"[{name}]": 1}) for name, unit in pairs]
+            sides.append(assign(tree, own[:-1], own[-1] if self.target is not None else None))
+        return sides[0], sides[1]
+
+
+def _is_scaled(symbols: Dimension) -> bool:
+    """Whether a dimensionless unit, such as km/m, is more than a pure number."""
+    return bool(symbols) and "[" not in str(symbols) and abs(parse_unit(str(symbols)).factor - 1) > 1e-9
+
+
+def _done(tree: Node, conversion: Conversion) -> Node:
+    tree = call("mul", num(conversion.factor), tree) if conversion.factor != 1 else tree
+    return call("add", tree, num(conversion.offset)) if conversion.offset else tree
+
+
+def _undone(tree: Node, conversion: Conversion) -> Node:
+    tree = call("sub", tree, num(conversion.offset)) if conversion.offset else tree
+    return call("div", tree, num(conversion.factor)) if conversion.factor != 1 else tree
