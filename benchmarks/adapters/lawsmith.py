@@ -2,12 +2,14 @@
 
 import time
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import lawsmith
 from benchmarks.adapters.protocol import Answer, Job, serve
+from benchmarks.problems import read_csv
 
 
 @cache
@@ -23,7 +25,7 @@ def _warm_up(implicit: bool) -> None:
 
 def answer(job: Job) -> Answer:
     _warm_up(job["target"] is None)
-    table = pd.read_csv(job["csv"], float_precision="round_trip")
+    table = pd.DataFrame(read_csv(Path(job["csv"])))
     budget = {"effort": job["effort"]} if job["effort"] else {"seconds": job["seconds"]}
     settings = {"units": job["units"], "random_state": job["seed"], "n_jobs": 1, **budget}
     start = time.perf_counter()

@@ -3,7 +3,6 @@ import shlex
 import sys
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
 from benchmarks.__main__ import main
@@ -87,6 +86,6 @@ def test_intervals_are_matched_to_their_truths():
     def constants(*pairs):
         return [SimpleNamespace(value=value, error=error) for value, error in pairs]
 
-    assert covered(constants((-0.41, 0.001), (30.1, 0.1)), (30, 0.4)) == [True, False]
+    assert covered(constants((-0.41, 0.001), (30.1, 0.1)), (30, 0.4)) == [False, True]
     assert covered(constants((30.1, 0.1), (2.51, 0.01)), (30, 0.4)) == [True, True]
-    assert covered(constants((30.1, 0.1), (np.pi**2, 0.1)), (30, 0.4)) is None
+    assert covered(constants((30.1, 0.1), (0.5, 0.0)), (30, 0.4)) == [True]

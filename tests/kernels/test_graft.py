@@ -12,11 +12,11 @@ from lawsmith.kernels.program import decode, encode, pack
 PATTERNS = [parse(text, PATTERN_NAMES) for text in ["v + w*g", "g", "v**u", "v/(1 + w*v*g)", "w"]]
 
 
-def grafted(parent, end, pattern, feature, free, exact):
-    places = count()
+def grafted(parent, site, subtree, pattern, feature, free, exact):
+    places, kept = count(), postorder(parent)[subtree]
     others = [feature, const(free), num(exact)]
     return transform(
-        parent, lambda node: substitute(pattern, [node, *others]) if next(places) == end else node
+        parent, lambda node: substitute(pattern, [kept, *others]) if next(places) == site else node
     )
 
 
@@ -28,14 +28,15 @@ def test_grafting_programs_is_substituting_in_trees():
     )
     for nodes in (1, 2, 7, 15):
         parent = random_tree(rng, nodes)
+        starts = np.array([end + 1 - len(postorder(node)) for end, node in enumerate(postorder(parent))])
         edits = [
-            (end + 1 - len(postorder(node)), end, pattern, rng.randrange(3), rng.random(), rng.random())
-            for end, node in enumerate(postorder(parent))
+            (site, rng.randint(starts[site], site), pattern, rng.randrange(3), rng.random(), rng.random())
+            for site in range(len(starts))
             for pattern in range(len(PATTERNS))
         ]
         grafts = Grafts(*map(np.array, zip(*edits, strict=True)))
-        packed, bounds = graft(encode(parent), packed_patterns, packed_features, grafts)
+        packed, bounds = graft(encode(parent), starts, packed_patterns, packed_features, grafts)
         assert [decode(packed[start:stop]) for start, stop in pairwise(bounds)] == [
-            grafted(parent, end, PATTERNS[pattern], features[feature], free, exact)
-            for _, end, pattern, feature, free, exact in edits
+            grafted(parent, site, subtree, PATTERNS[pattern], features[feature], free, exact)
+            for site, subtree, pattern, feature, free, exact in edits
         ]

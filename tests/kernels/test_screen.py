@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from lawsmith.kernels.screen import Features, Queries, screen
+from lawsmith.kernels.screen import Queries, screen, unit_features
 
 ROWS, COUNT = 96, 1500  # more features than one tile holds
 
 
 def bank(rng, **fields):
     values = rng.normal(1, 1, (COUNT, ROWS))
-    values = (values / np.linalg.norm(values, axis=1, keepdims=True)).astype(np.float32)
-    return Features(values, values**2, np.full(COUNT, np.nan), np.zeros(COUNT))._replace(**fields)
+    values /= np.linalg.norm(values, axis=1, keepdims=True)
+    return unit_features(values, np.arange(COUNT), np.full(COUNT, np.nan), np.zeros(COUNT))._replace(**fields)
 
 
 def by_lstsq(columns, target):
@@ -67,3 +67,10 @@ def test_an_undefined_row_does_not_spoil_a_query():
     queries.targets[0, 4] = queries.multipliers[0, 4] = np.nan
     picks = screen(features, queries, 1, ROWS, 0.0)
     assert (picks.features[0, 0], picks.weights[0, 0]) == pytest.approx((9, 1), rel=1e-4)
+
+
+def test_weights_apply_to_the_features_as_given():
+    values = np.random.default_rng(4).normal(size=(3, ROWS)) * [[1], [1e-20], [1e20]]
+    features = unit_features(values, np.array([2, 1]), np.zeros(3), np.zeros(3))
+    picks = screen(features, single(5 * values[1]), 1, ROWS, 0.0)
+    assert (picks.features[0, 0], picks.weights[0, 0]) == pytest.approx((1, 5), rel=1e-4)
