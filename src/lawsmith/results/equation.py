@@ -72,6 +72,12 @@ class Equation:
     def text(self, all_digits: bool = False) -> str:
         return (Text(self.names) if all_digits else Text(self.names, self.digits))(self.tree)
 
+    def statement(self, printer: Text | None = None) -> str:
+        """The whole equation: `y = …` for a formula, and `… = 0` for a law."""
+        printer = printer or Text(self.names, self.digits)
+        target, body = getattr(self, "target", None), printer(self.tree)
+        return f"{body} = 0" if target is None else f"{printer.name(target)} = {body}"
+
     def __str__(self) -> str:
         return self.text()
 

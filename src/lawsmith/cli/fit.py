@@ -1,0 +1,95 @@
+"""`lawsmith fit`."""
+
+from argparse import Namespace
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.cli.console import note
+from lawsmith.cli.reading import given_units, read_frame
+from lawsmith.cli.session import column_list, deliver, numeric_columns, prepared, watching
+from lawsmith.dimensions.units import parse_unit
+from lawsmith.errors import LawsmithError
+from lawsmith.jobs.regression import find_formula
+from lawsmith.results.formula import Fit
+from lawsmith.results.saving import read_results
+from lawsmith.tables import Table, numeric_table
+from lawsmith.tables.names import quoted
+
+
+def run(options: Namespace) -> None:
+    with prepared(options) as settings:
+        earlier = {fit.target: fit for fit in read_results(options.resume, Fit)} if options.resume else {}
+        table, bars, weights = _read(options, earlier)
+        for line in table.notes:
+            note(line)
+        inputs = [name for name in table.names if name not in (*bars, *bars.values(), *weights)]
+        weight = _column(table, weights[0]) if weights else None
+        fits: dict[str, Fit] = {}
+
+        def with_others(fit: Fit) -> list[Fit]:
+            return list((earlier | fits | {fit.target: fit}).values())
+
+        try:
+            for target, column in bars.items():
+                sigma = _error_bars(table, column, target) if column else None
+                with watching(options.save, with_others) as watch:
+                    fits[target] = find_formula(
+                        table,
+                        target,
+                        settings,
+                        inputs=inputs,
+                        sigma=sigma,
+                        weight=weight,
+                        earlier=earlier.get(target),
+                        watch=watch,
+                    )
+                if fits[target].stopped == "interrupted":
+                    break
+        finally:  # trouble with one target must not cost the others' results
+            if fits:
+                kept = [fit for target, fit in earlier.items() if target not in fits]
+                deliver(list(fits.values()), table, options, kept)
+
+
+def _read(options: Namespace, earlier: dict[str, Fit]) -> tuple[Table, dict[str, str | None], list[str]]:
+    """The table; each target with its column of error bars; and the column of weights, if any."""
+    frame = read_frame(options)
+    targets = numeric_columns(options.target or list(earlier), frame)
+    if not targets:
+        raise LawsmithError(
+            f"say with --target which column to explain ({quoted(list(frame))}), or try lawsmith laws"
+        )
+    if earlier and not {*targets} & {*earlier}:
+        raise LawsmithError(
+            f"{options.resume} is a model of {quoted(list(earlier))}, not of {quoted(targets)}"
+        )
+    sigmas = numeric_columns(options.sigma, frame)
+    weights = numeric_columns(options.weight and [options.weight], frame)
+    if len(sigmas) not in (0, len(targets)) or len(weights) > 1:
+        raise LawsmithError("--sigma takes one column for each target, and --weight takes one column")
+    if both := {*targets} & {*sigmas, *weights}:
+        raise LawsmithError(f"the target {both.pop()!r} cannot be its own error bars or weights")
+    table = numeric_table(
+        frame,
+        units=given_units(options, frame, earlier.values()),
+        ignore=column_list(options.ignore, frame),
+        require=[*targets, *sigmas, *weights],
+    )
+    return table, dict.fromkeys(targets) | dict(zip(targets, sigmas, strict=False)), weights
+
+
+def _column(table: Table, name: str) -> Floats:
+    return table.values[table.names.index(name)]
+
+
+def _error_bars(table: Table, name: str, target: str) -> Floats:
+    """In the target's unit. Bars in %, on a target that is not, are relative."""
+    bars, own, wanted = _column(table, name), table.units.get(name), table.units.get(target)
+    if own == "%" != wanted:
+        return bars / 100 * np.abs(_column(table, target))
+    if own is None or wanted is None:
+        return bars
+    if parse_unit(own).dimension != parse_unit(wanted).dimension:
+        raise LawsmithError(f"the error bars {name!r} are in {own}, but {target!r} is in {wanted}")
+    return bars * (parse_unit(own).factor / parse_unit(wanted).factor)

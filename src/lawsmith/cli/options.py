@@ -1,0 +1,158 @@
+"""The command's options. An option left out is None, so that each default stands once, in `Settings`."""
+
+import shlex
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from lawsmith import __version__
+from lawsmith.errors import LawsmithError, unknown
+
+EXPORTS = ("text", "latex", "latex-table", "python", "c", "sympy")
+_EXAMPLES = """examples:
+  lawsmith demo
+  lawsmith fit cars.csv --target E --units 'm=kg, v=km/h, E=J' --save energy.json
+  lawsmith laws pendulum.csv --ignore t --report pendulum.html
+  lawsmith predict energy.json more_cars.csv --interval
+  lawsmith export energy.json --as latex"""
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise LawsmithError(f"{message} (see {self.prog} --help)")
+
+
+def parse_options(arguments: Sequence[str]) -> Namespace:
+    parser, commands = _parser()
+    if arguments and not arguments[0].startswith("-") and arguments[0] not in commands:
+        raise unknown("command", arguments[0], commands)
+    options, strays = parser.parse_known_args(arguments or ["--help"])
+    if strays and strays[0].startswith("--"):
+        own = [flag for action in commands[options.command]._actions for flag in action.option_strings]
+        raise unknown("option", strays[0].partition("=")[0], own)
+    if strays:
+        raise LawsmithError(f"did not expect {strays[0]!r}; put quotes round a value that holds spaces")
+    options.line = shlex.join(["lawsmith", *arguments])
+    return options
+
+
+def _parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    parser = _Parser(
+        prog="lawsmith",
+        description="Find the law behind a table of measurements, right in its physical units.",
+        epilog=_EXAMPLES,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"lawsmith {__version__}")
+    group = parser.add_subparsers(dest="command", required=True, title="commands", metavar="COMMAND")
+
+    def command(name: str, usage: str, purpose: str) -> ArgumentParser:
+        return group.add_parser(
+            name,
+            prog=f"lawsmith {name}",
+            usage=f"%(prog)s {usage}",
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            allow_abbrev=False,
+        )
+
+    command("demo", "", "rediscover a few laws from built-in tables")
+    fit = command("fit", "TABLE --target COLUMN [options]", "find a formula for one column from the others")
+    _add_search(fit, explicit=True)
+    laws = command("laws", "TABLE [options]", "find the laws f(x) = 0 that tie columns together")
+    _add_search(laws, explicit=False)
+    _add_predict(command("predict", "MODEL TABLE [options]", "apply a saved model to a table, and print CSV"))
+    _add_export(command("export", "MODEL --as FORM [options]", "print a saved model as LaTeX or as code"))
+    return parser, group.choices
+
+
+def _add_search(parser: ArgumentParser, explicit: bool) -> None:
+    _add_table(parser)
+    add = _adder(parser, "columns")
+    if explicit:
+        add("--target", "COLUMN", "the column to explain; or several, separated by commas", action="append")
+        add("--sigma", "COLUMN", "the target's error bars; one column for each target", action="append")
+        add("--weight", "COLUMN", "how much each row counts")
+    add("--ignore", "A,B", "columns to leave out", action="append")
+    _add_units(add, "such as 'm=kg, v=km/h, n=1'; * stands for the other columns")
+
+    add = _adder(parser, "what you know")
+    add("--known", "LIST", "constants to use as inputs: 'G, c, L=1.5 m'", action="append")
+    if explicit:
+        add("--guess", "FORMULA", "one to start from and compare with; may be repeated", action="append")
+        add("--template", "FORMULA", "an outline with unknown constants and functions: 'f(x)*exp(-k*t)'")
+    add("--constants", "RULE", "auto (a constant may have a unit; the default) or dimensionless")
+    add("--natural-units", None, "take c = ħ = 1", action="store_true")
+
+    add = _adder(parser, "the search")
+    add("--effort", "NUMBER", "a repeatable budget: about 10 s of one core at 1, the default", type=float)
+    add("--seconds", "NUMBER", "a budget by the clock, in place of --effort", type=float)
+    add("--operators", "LIST", "such as '+ - * / exp', or with your own: '+ *; gauss(x) = exp(-x**2/2)'")
+    add("--nesting", "LIST", "how deep one operator may go within another: 'sin:sin=0, exp:exp=1'")
+    add("--max-size", "NODES", "of a formula (default 50)", type=int)
+    if explicit:
+        add("--loss", "NAME", "auto (the default), squared, absolute, relative_squared or relative_absolute")
+    add("--method", "NAME", f"auto (the default), {'dcsr or ' * explicit}milp")
+    add("--seed", "NUMBER", "of the random choices (default 0)", type=int)
+    add("--jobs", "NUMBER", "threads (default: every core)", type=int)
+    add("--scheduler", "ADDRESS", "of a Dask cluster to work on")
+    add("--resume", "MODEL", "go on from a saved model")
+
+    add = _adder(parser, "results")
+    add("--save", "MODEL", "keep the result as JSON, and checkpoint a long search there")
+    add("--report", "FILE.html", "write a self-contained page, with plots")
+    add("--json", None, "print one JSON object", action="store_true")
+    _add_reading(parser)
+
+
+def _add_predict(parser: ArgumentParser) -> None:
+    add = _add_model(parser)
+    _add_table(parser)
+    text = "add bounds that hold this share of new measurements (0.95 if none is given)"
+    add("--interval", "SHARE", text, type=float, nargs="?", const=0.95)
+    add("--solve", "COLUMN", "for laws: every real value of this column, in place of residual and distance")
+    _add_units(add, "of this table's columns, if they differ from the model's")
+    add("--json", None, "print one JSON object", action="store_true")
+    _add_reading(parser)
+
+
+def _add_export(parser: ArgumentParser) -> None:
+    add = _add_model(parser)
+    add("--as", "FORM", f"{', '.join(EXPORTS)} (default text)", dest="form", default="text")
+
+
+def _add_model(parser: ArgumentParser) -> Any:
+    parser.add_argument("model", metavar="MODEL", help="a file that --save wrote")
+    add = _adder(parser, "choices")
+    add("--size", "NODES", "take the front's formula of this size, not the chosen one", type=int)
+    add("--output", "FILE", "write there, not to standard output")
+    return add
+
+
+def _add_table(parser: ArgumentParser) -> None:
+    text = "CSV or other text, Excel, Parquet or ROOT; - for standard input"
+    parser.add_argument("table", metavar="TABLE", help=text)
+
+
+def _add_units(add: Any, text: str) -> None:
+    add("--units", "LIST", text, action="append")
+
+
+def _add_reading(parser: ArgumentParser) -> None:
+    add = _adder(parser, "reading the table (needed only where it is ambiguous)")
+    add("--sheet", "NAME", "a workbook's sheet or a ROOT tree, by name or by number from 1")
+    add("--sep", "MARK", "one character, tab or space")
+    add("--decimal", "MARK", ". or ,")
+    add("--header", "LINE", "the line with the names, counted from 1, or none", default="auto")
+    add("--names", "LIST", "a name for each column: 't (s), h (m)'")
+
+
+def _adder(parser: ArgumentParser, title: str) -> Any:
+    group = parser.add_argument_group(title)
+
+    def add(flag: str, value: str | None, text: str, **more: Any) -> None:
+        if value:
+            more["metavar"] = value
+        group.add_argument(flag, help=text, **more)
+
+    return add

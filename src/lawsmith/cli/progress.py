@@ -1,0 +1,52 @@
+"""A live line on standard error while a search runs, if that is a terminal."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lawsmith.cli.console import console, note, printable
+from lawsmith.jobs.setup import Progress, Watcher
+from lawsmith.kernels.jit import compiling
+
+_REFRESH_SECONDS = 0.25  # writing out the best formula takes a few milliseconds from the search
+
+
+@contextmanager
+def progress_line() -> Iterator[Watcher]:
+    if not compiling.seconds:
+        compiling.on_first = lambda: note(
+            "Compiling the numerical kernels. This happens once; later runs are quick."
+        )
+    if not sys.stderr.isatty():
+        yield lambda progress: None
+        return
+    from rich import progress as bars
+    from rich.table import Column
+
+    best = Column(no_wrap=True, overflow="ellipsis", ratio=1)
+    columns = (
+        bars.SpinnerColumn(),
+        bars.BarColumn(bar_width=16),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.description}", markup=False, table_column=best),
+    )
+    line = bars.Progress(
+        *columns,
+        console=console(sys.stderr),
+        transient=True,
+        expand=True,
+        refresh_per_second=1 / _REFRESH_SECONDS,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    task, due = line.add_task("Searching", total=1.0), time.monotonic() + _REFRESH_SECONDS
+
+    def display(progress: Progress) -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            line.update(task, completed=min(progress.share, 0.999), description=printable(progress.summary()))
+            due = time.monotonic() + _REFRESH_SECONDS
+
+    with line:
+        yield display

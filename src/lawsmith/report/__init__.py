@@ -1,0 +1,1 @@
+"""Results for people: summaries, plots and the page."""

@@ -1,0 +1,166 @@
+"""Results to strict, versioned JSON and back.
+
+The dataclasses' annotations are the schema. Reading builds only those classes, and runs nothing.
+"""
+
+import json
+import math
+from collections import abc
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from functools import cache
+from numbers import Integral, Real
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin, get_type_hints
+
+from lawsmith import __version__
+from lawsmith.errors import LawsmithError
+from lawsmith.expressions.language import arity, expand
+from lawsmith.expressions.tree import Node, constants, postorder, variables
+from lawsmith.files import PathName, write_whole
+from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE, Equation
+from lawsmith.results.formula import Fit, Formula
+
+FORMAT = 1  # raised when a file of an earlier format would be misread; a new field with a default is no such change
+MAX_BYTES = 200_000_000
+MAX_NODES, MAX_DEPTH = 20_000, 200  # of a formula, with the user's operators written out
+_KINDS: dict[str, type] = {"formulas": Fit}
+_NOT_FINITE = ("nan", "inf", "-inf")  # as text, since JSON has no such numbers
+
+
+def save(results: Sequence[Any], path: PathName) -> None:
+    kind = next(name for name, own in _KINDS.items() if isinstance(results[0], own))
+    content = {"lawsmith": __version__, "format": FORMAT, "kind": kind, "results": _plain(results)}
+    write_whole(path, [json.dumps(content, allow_nan=False, ensure_ascii=False), "\n"])
+
+
+def read_results(path: PathName, expected: type | None = None) -> list[Any]:
+    """What `save` was given: a Fit for each target, or one Discovery."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            start = file.read(4096)
+            data = start + file.read(MAX_BYTES) if b"{" in start[:8] or start[:8].isspace() else b""
+    except OSError as error:
+        raise LawsmithError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise LawsmithError(f"{path} is too large for a model, which may have {MAX_BYTES // 10**6} MB")
+    if b'"lawsmith"' not in data:
+        raise LawsmithError(f"{path} is not a Lawsmith model; make one with --save")
+    try:
+        content = json.loads(data)
+        version = _built(int, content["format"])
+        if version > FORMAT:
+            raise LawsmithError(f"has format {version}, and this Lawsmith reads up to {FORMAT}; upgrade it")
+        kind = _KINDS[content["kind"]]
+        if expected not in (None, kind):
+            raise LawsmithError(f"holds {content['kind']}, which are the other command's")
+        results = [_built(kind, own) for own in content["results"]]
+        _require(bool(results), "it holds no result")
+    except LawsmithError as error:
+        raise LawsmithError(f"{path} {error}") from None
+    except KeyError as error:
+        raise LawsmithError(f"{path} is damaged: {error} is missing or unknown") from None
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise LawsmithError(f"{path} is damaged: {error}") from None
+    return results
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Node):
+        return [_plain_node(node) for node in postorder(value)]
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: _plain(own) for key, own in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(own) for own in value]
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(value) if math.isfinite(value) else repr(float(value))
+    return value.item() if type(value).__name__ == "bool" else str(value)  # a row's label may be a date
+
+
+def _plain_node(node: Node) -> Any:
+    if node.args:
+        return node.op
+    return [node.op, _plain(node.value), node.label] if node.label else [node.op, _plain(node.value)]
+
+
+_hints = cache(get_type_hints)
+
+
+def _built(kind: Any, value: Any) -> Any:
+    origin, parts = get_origin(kind), get_args(kind)
+    if kind is Node:
+        return _tree(_built(list, value))
+    if isinstance(kind, type) and is_dataclass(kind):
+        hints, given = _hints(kind), _built(dict, value)
+        built = kind(**{name: _built(hints[name], own) for name, own in given.items() if name in hints})
+        _check(built)
+        return built
+    if origin is UnionType:
+        return None if value is None and NoneType in parts else _built(parts[0], value)
+    if origin is tuple:
+        items = _built(list, value)
+        kinds = [parts[0]] * len(items) if parts[-1] is ... else parts
+        return tuple(_built(own, item) for own, item in zip(kinds, items, strict=True))
+    if origin is abc.Mapping:
+        return {key: _built(parts[1], own) for key, own in _built(dict, value).items()}
+    if kind is float and (type(value) is int or value in _NOT_FINITE):
+        return float(value)
+    _require(
+        kind is Any or type(value) is kind, f"{str(value)[:40]!r} stands where a {kind.__name__} belongs"
+    )
+    return value
+
+
+def _tree(items: list[Any]) -> Node:
+    """From nodes in postorder."""
+    _require(len(items) <= MAX_NODES, f"a formula has over {MAX_NODES} nodes")
+    stack: list[tuple[Node, int, int]] = []  # each with its depth, and its size when written out
+    for item in items:
+        if not isinstance(item, str):
+            op, value, *label = item
+            _require(op in ("var", "const", "num"), "a formula has an unknown leaf")
+            number = _built(int if op == "var" else float, value)
+            _require(math.isfinite(number), "a formula has a number that is not finite")
+            stack.append((Node(op, (), number, _built(int, label[0]) if label else 0), 1, 1))
+            continue
+        count = len(stack) + 1
+        with suppress(LawsmithError):
+            count = arity(item)
+        _require(count <= len(stack), f"a formula misuses the operator {item[:40]!r}")
+        args, depths, sizes = zip(*stack[-count:], strict=True)
+        body = postorder(expand(Node(item, tuple(Node("var", (), place) for place in range(count)))))
+        size = sum(sizes[int(node.value)] if node.op == "var" else 1 for node in body)
+        depth = max(depths) + sum(bool(node.args) for node in body)
+        _require(depth <= MAX_DEPTH and size <= MAX_NODES, "a formula is too large or too deeply nested")
+        stack[-count:] = [(Node(item, args), depth, size)]
+    _require(len(stack) == 1, "a formula is incomplete")
+    return stack[0][0]
+
+
+def _check(built: Any) -> None:
+    """What the types alone do not say."""
+    if isinstance(built, Equation):
+        fitted = [leaf.value for leaf in constants(built.tree)]
+        _require(all(0 <= i < len(built.names) for i in variables(built.tree)), "a column has no name")
+        _require(len(built.constants) >= len(fitted), "a formula's constants are not all listed")
+        _require(built.verdict in (EXACT, WITHIN_NOISE, APPROXIMATE), "a verdict is unknown")
+        _require(all(1 <= own.digits <= 400 for own in built.constants), "a constant has impossible digits")
+        if isinstance(built, Formula):
+            shape = [len(row) for row in built.correlations]
+            _require(shape == [len(fitted)] * len(fitted), "correlations do not match their constants")
+    if isinstance(built, Fit):
+        used = {name for own in (built.best, *built.front) for name in own.columns}
+        _require(used <= {*built.ranges}, "a column has no range")
+
+
+def _require(condition: bool, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
