@@ -65,7 +65,6 @@ def test_free_constants_merge_and_tied_ones_stay():
     assert {leaf.label for leaf in constants(shortest(template))} == {1, 2}
 
 
-@pytest.mark.xfail(strict=True, reason="coefficients overflow as they are collected")
 @pytest.mark.parametrize("loose", [False, True])
 @pytest.mark.parametrize(
     ("text", "scale"),

@@ -87,7 +87,6 @@ def test_an_unknown_unit_is_free_but_is_one_unit():
     assert not assign(parse("x + y*z + y", NAMES), columns, LENGTH).is_pure
 
 
-@pytest.mark.xfail(strict=True, reason="a reference of no dimension is left in the list")
 @pytest.mark.parametrize("text", ["x*log(2*y/x)", "x*log(1 + y**2/(3*x**2))", "x*(2*y/x)**1.37"])
 def test_a_pure_number_under_a_logarithm_needs_no_reference(text):
     assert assign(parse(text, NAMES), (LENGTH, LENGTH, TIME), LENGTH).is_pure

@@ -1,10 +1,22 @@
 """Simplifying: the normal form, and a search among equal forms for the shortest."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations, product
+from functools import cache
+from itertools import combinations, islice, product
 
-from lawsmith.expressions.terms import Algebra, Factors, Terms, add_into, derived, is_fitted, merged, times
+from lawsmith.expressions.terms import (
+    Algebra,
+    Factors,
+    OutOfRange,
+    Terms,
+    add_into,
+    derived,
+    is_fitted,
+    merged,
+    times,
+)
 from lawsmith.expressions.tree import Node, call, constants, postorder, rewrites, size, transform
 
 _MOST_TERMS = 40  # that multiplying out may produce
@@ -13,7 +25,14 @@ _PLAIN = Algebra()
 
 def simplify(tree: Node, algebra: Algebra = _PLAIN) -> Node:
     """Collect like terms and powers, and merge constants. The values stay the same."""
-    return _where_allowed(tree, algebra, lambda part, own: own.tree(own.terms(part)))
+    return _where_allowed(tree, algebra, _normal_form)
+
+
+def _normal_form(tree: Node, algebra: Algebra) -> Node:
+    try:
+        return algebra.tree(algebra.terms(tree))
+    except OutOfRange:
+        return tree
 
 
 def _where_allowed(tree: Node, algebra: Algebra, change: Callable[[Node, Algebra], Node]) -> Node:
@@ -28,21 +47,27 @@ def length(tree: Node) -> float:
     return size(tree) + 2.5 * len(constants(tree)) + 0.1 * sum(node.op == "num" for node in postorder(tree))
 
 
-def shortest(tree: Node, algebra: Algebra = _PLAIN, cost: Callable[[Node], float] = length) -> Node:
-    """The cheapest form that multiplying out and factoring reach, looking one step past each dead end."""
-    return _where_allowed(tree, algebra, lambda part, own: _descend(part, own, cost))
+def shortest(
+    tree: Node, algebra: Algebra = _PLAIN, cost: Callable[[Node], float] = length, nodes: int = 8000
+) -> Node:
+    """The cheapest form that multiplying out and factoring reach, looking one step past each dead end.
+
+    It gives up after forms with so many `nodes` in all.
+    """
+    return _where_allowed(tree, algebra, lambda part, own: _descend(part, own, cost, nodes))
 
 
-def _descend(tree: Node, algebra: Algebra, cost: Callable[[Node], float]) -> Node:
+def _descend(tree: Node, algebra: Algebra, cost: Callable[[Node], float], nodes: int) -> Node:
     best = simplify(tree, algebra)
     least, seen, frontier, spare = cost(best), {best}, [best], 1
-    while frontier:
+    allowance, forms_of = nodes // size(best), cache(lambda node: list(equal_forms(node, algebra)))
+    while frontier and allowance > 0:
         forms = []
-        for start in frontier:
-            for form in rewrites(start, lambda node: equal_forms(node, algebra)):
-                if (form := simplify(form, algebra)) not in seen:
-                    seen.add(form)
-                    forms.append((cost(form), form))
+        for form in islice((form for start in frontier for form in rewrites(start, forms_of)), allowance):
+            allowance -= 1
+            if (form := simplify(form, algebra)) not in seen:
+                seen.add(form)
+                forms.append((cost(form), form))
         forms.sort()
         if forms and forms[0][0] < least:
             (least, best), frontier, spare = forms[0], [forms[0][1]], 1
@@ -53,7 +78,9 @@ def _descend(tree: Node, algebra: Algebra, cost: Callable[[Node], float]) -> Nod
 
 def equal_forms(node: Node, algebra: Algebra) -> Iterator[Node]:
     """Other ways to write the top of this node."""
-    if node.op in ("mul", "div", "square", "add", "sub"):
+    if node.op not in ("mul", "div", "square", "add", "sub"):
+        return
+    with suppress(OutOfRange):
         terms = algebra.terms(node)
         if (opened := multiplied_out(terms, algebra)) != terms:
             yield algebra.tree(opened)
@@ -141,7 +168,8 @@ def _completed_squares(terms: Terms, algebra: Algebra) -> Iterator[Terms]:
     for first, second in combinations(squares, 2):
         a, b = (tuple((base, exponent / 2) for base, exponent in f) for f in (first, second))
         cross = merged(a, b)
-        if cross in terms and abs(terms[cross] ** 2 / (4 * terms[first] * terms[second]) - 1) < 1e-9:
+        middle = terms.get(cross, 0.0)
+        if abs(middle / terms[first] * (middle / terms[second]) / 4 - 1) < 1e-9:
             ratio = terms[cross] / (2 * terms[first])
             ratio = float(round(ratio)) if abs(abs(ratio) - 1) < 1e-9 else derived(ratio, terms[cross])
             square = algebra.terms(call("square", algebra.tree({a: 1.0, b: ratio})))

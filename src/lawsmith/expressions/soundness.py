@@ -52,7 +52,7 @@ def assign(tree: Node, columns: Sequence[Dimension | None], target: Dimension | 
     references = [
         reference._replace(dimension=solver.settled(reference.dimension)) for reference in solver.references
     ]
-    return Assignment(dimensions, references, carriers)
+    return Assignment(dimensions, [own for own in references if own.dimension], carriers)
 
 
 class _Solver:

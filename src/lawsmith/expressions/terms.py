@@ -27,6 +27,16 @@ _EVEN = {"cos", "cosh", "abs"}
 _INVERSES = {("log", "exp"), ("sin", "asin"), ("cos", "acos"), ("tan", "atan")}
 
 
+class OutOfRange(ArithmeticError):
+    """Collecting some numbers into one would overflow or underflow."""
+
+
+def _in_range(value: float, a: float, b: float) -> float:
+    if (abs(value) < 1e-307 or abs(value) > 1e308) and 0 < abs(a) < math.inf and 0 < abs(b) < math.inf:
+        raise OutOfRange
+    return value
+
+
 def is_fitted(number: float) -> bool:
     return type(number) is Fitted
 
@@ -36,7 +46,8 @@ def derived(value: float, *sources: float) -> float:
 
 
 def times(a: float, b: float) -> float:
-    return Fitted(a * b) if type(a) is Fitted or type(b) is Fitted else b if a == 1 else tidied(a * b)
+    value = _in_range(a * b, a, b)
+    return Fitted(value) if type(a) is Fitted or type(b) is Fitted else b if a == 1 else tidied(value)
 
 
 def add_into(total: dict[Any, float], key: Any, number: float) -> None:
@@ -137,7 +148,7 @@ class Algebra:
                 rest = ((self._term_tree(math.copysign(1.0, coefficient), rest), 1.0),)
             coefficient, factors = derived(abs(coefficient), coefficient), merged(safe, rest)
         with np.errstate(all="ignore"):
-            value = float(np.float64(coefficient) ** float(exponent))
+            value = _in_range(float(np.float64(coefficient) ** float(exponent)), coefficient, exponent)
         unchanged = coefficient == 1 and not is_fitted(coefficient)
         raised = tuple((base, times(own, exponent)) for base, own in factors)
         return self.product(1.0 if unchanged else derived(value, coefficient, exponent), raised)

@@ -12,7 +12,7 @@ from lawsmith.expressions.tree import ONE, Node, const, monomial, substitute, va
 from lawsmith.expressions.values import values as evaluate
 from lawsmith.kernels.program import Program
 from lawsmith.kernels.screen import Features, unit_features
-from lawsmith.search.bank.monomials import monomial_values, short_vectors, with_dimension
+from lawsmith.search.bank.monomials import monomial_keys, monomial_values, short_vectors, with_dimension
 from lawsmith.search.bank.recipes import Recipe, recipes
 from lawsmith.search.space import Space
 
@@ -155,7 +155,7 @@ class Bank:
             degree = np.inf if "mul" in space.language.usable else 1
             writable = (exponents >= 0).all(axis=1) & (exponents.sum(axis=1) <= degree)
             exponents, bits = exponents[writable], bits[writable]
-        keys = np.where(exponents != 0, exponents * space.keys[self._columns], 0).sum(axis=1)
+        keys = monomial_keys(space, exponents, self._columns)
         return exponents, keys, np.rint(bits + 1).astype(int)
 
     def _combine(self, cost: int, scanned: bool) -> None:

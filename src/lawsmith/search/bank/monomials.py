@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations, product
 from math import comb
+from typing import Any
 
 import numpy as np
 
@@ -54,9 +55,7 @@ def with_dimension(
     Short ones come by enumeration, and long ones from Buckingham's basis.
     """
     short = short_vectors(len(columns))[0]
-    found = [
-        short[~(np.abs(short @ np.nan_to_num(space.keys[list(columns)]) - space.key(wanted)) > KEY_TOLERANCE)]
-    ]
+    found = [short[~(np.abs(monomial_keys(space, short, list(columns)) - space.key(wanted)) > KEY_TOLERANCE)]]
     known = [dimension for column in columns if (dimension := space.dimensions[column]) is not None]
     if space.has_units and len(known) == len(columns):
         span = Span(known)
@@ -80,6 +79,11 @@ def _combinations(count: int) -> Floats:
         for places, values in product(combinations(range(count), many), product(times, repeat=many)):
             lines.append(np.bincount(places, values, count))
     return np.array(lines).reshape(len(lines), count)
+
+
+def monomial_keys(space: Space, exponents: Floats, columns: Sequence[int] | slice = slice(None)) -> Any:
+    """The key of each monomial's dimension; NaN only if it uses a column of unknown unit."""
+    return np.where(exponents != 0, exponents * space.keys[columns], 0).sum(axis=-1)
 
 
 def monomial_values(exponents: Floats, X: Floats) -> Floats:

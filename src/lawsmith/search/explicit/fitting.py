@@ -109,7 +109,9 @@ def standard_errors(jacobian: Floats, values: Sequence[float], level: float) -> 
     sizes = np.where(np.equal(values, 0), 1.0, np.abs(values))
     jacobian = np.where(np.isfinite(jacobian), jacobian, 0.0) * sizes[:, None]
     lengths = np.linalg.norm(jacobian, axis=1).clip(1e-150, 1e150)
-    triangle = np.linalg.qr((jacobian / lengths[:, None]).T, mode="r")
+    triangle = np.linalg.qr(
+        np.vstack([(jacobian / lengths[:, None]).T, np.zeros((len(values),) * 2)]), mode="r"
+    )
     _, singular, axes = np.linalg.svd(np.nan_to_num(triangle))
     root = axes.T / singular.clip(min=1e-15)
     inflation = np.linalg.norm(root, axis=1)

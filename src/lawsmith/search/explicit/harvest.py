@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lawsmith.arrays import Floats
 from lawsmith.expressions.simplify import simplify
 from lawsmith.expressions.tree import Node, constants, postorder, size
@@ -21,6 +23,24 @@ _MARGIN_BITS = 6.0
 _FORMULA_WORK, _NODE_ROW_WORK = 3.5e-4, 5e-9
 
 
+class Standings(NamedTuple):
+    """The prices and spreads of the leads so far, against which a new formula is placed."""
+
+    bits: Floats
+    spreads: Floats
+
+    def priority(self, bits: Floats, spreads: Floats, tilt: float, visits: Floats | int = 0) -> Floats:
+        """Lower is better: the log of one's place among formulas as short, plus one for every `tilt` bits.
+
+        Description length will not do here. On clean data it always prefers one more term, and the
+        search would pile up approximations, while the law lies a step or two from a short formula.
+        """
+        rivals = np.where(self.bits <= bits[:, None], self.spreads, np.inf)
+        place = (rivals < spreads[:, None] * (1 - 1e-6)).sum(axis=1)
+        lead = np.log2(spreads / rivals.min(axis=1, initial=1.0)).clip(max=0)
+        return np.where(spreads < np.inf, np.log2(1 + place + visits) + lead + bits / tilt, np.inf)
+
+
 class Brief(NamedTuple):
     """What a round's tasks know of the search so far."""
 
@@ -28,6 +48,7 @@ class Brief(NamedTuple):
     bars: Floats  # Front.bars
     best_size: int
     weights: Floats  # for least squares, near the best formula
+    standings: Standings
 
 
 class Lead(NamedTuple):
@@ -38,15 +59,12 @@ class Lead(NamedTuple):
     parameters: int
     spread: float
 
-    def score(self, evidence: float) -> float:
-        """Description length, as if there were so many rows: few favour short formulas."""
-        return self.bits + evidence * math.log2(self.spread)
-
 
 @dataclass
 class Harvest:
     leads: list[Lead] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
+    visited: list[Lead] = field(default_factory=list)  # leads that refinement has tried
     work: float = 0.0
     state: Any = None  # for the task's successor in the next round
 

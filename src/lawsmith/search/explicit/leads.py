@@ -6,52 +6,60 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from lawsmith.expressions.tree import Node
-from lawsmith.search.explicit.harvest import Lead
+from lawsmith.search.explicit.harvest import Lead, Standings
 
-_BAND_BITS = 5.0
-_KEPT = 12  # in each band of length, so that short leads outlive long, close fits
-_VISIT_BITS = 5.0  # what a lead loses each time that it is taken
-_SAME = 1e-6  # two leads whose spreads agree so well are one function
+_KEPT = 400
+_KEEPING_TILT = 30.0
+_VISIT_PLACES = 6  # that a lead drops each time it is taken; a step is random, so a second is not wasted
+_SAME = 1e-4  # two leads whose spreads agree so well are taken for one function
 
 
 class Leads:
     def __init__(self) -> None:
-        self._bands: dict[int, list[Lead]] = {}
-        self._visits: dict[int, int] = {}  # by function, whichever way it is written
+        self._leads: dict[int, Lead] = {}
+        self._visits: dict[int, int] = {}
 
     def __iter__(self) -> Iterator[Lead]:
-        return (lead for band in self._bands.values() for lead in band)
+        return iter(self._leads.values())
 
-    def add(self, leads: Iterable[Lead]) -> None:
+    def standings(self) -> Standings:
+        return Standings(np.array([lead.bits for lead in self]), np.array([lead.spread for lead in self]))
+
+    def add(self, leads: Iterable[Lead], visited: Iterable[Lead] = ()) -> None:
         for lead in leads:
-            band = self._bands.setdefault(int(lead.bits / _BAND_BITS), [])
-            if all(_mark(other) != _mark(lead) for other in band):
-                band.append(lead)
-                if len(band) > _KEPT:
-                    band.remove(max(band, key=lambda own: (self._visits.get(_mark(own), 0) > 3, own.spread)))
+            if lead.bits < self._leads.setdefault(_mark(lead), lead).bits:
+                self._leads[_mark(lead)] = lead
+        for lead in visited:
+            self._visits[_mark(lead)] = self._visits.get(_mark(lead), 0) + 1
 
     def rescore(self, spread_of: Callable[[Node], float]) -> None:
+        self._trim()
         leads = [
             (lead._replace(spread=spread_of(lead.tree)), self._visits.get(_mark(lead), 0)) for lead in self
         ]
         leads = [(lead, visits) for lead, visits in leads if lead.spread < math.inf]
-        self._bands, self._visits = {}, {_mark(lead): visits for lead, visits in leads}
+        self._leads, self._visits = {}, {_mark(lead): visits for lead, visits in leads}
         self.add(lead for lead, _ in leads)
 
-    def take(self, evidences: Iterable[float]) -> list[Lead]:
-        """For each weight of evidence, the lead that then has the least description length."""
-        leads = list(self)
+    def take(self, tilts: Iterable[float]) -> list[Lead]:
+        """For each tilt, the lead that then comes first, without repeats while others remain."""
+        self._trim()
+        leads, standings = list(self), self.standings()
         if not leads:
             return []
-        marks = np.array([_mark(lead) for lead in leads])
-        bits = np.array([lead.bits + _VISIT_BITS * self._visits.get(_mark(lead), 0) for lead in leads])
-        errors, taken = np.log2([lead.spread for lead in leads]), []
-        for evidence in evidences:
-            index = int(np.argmin(bits + evidence * errors))
+        visits = np.array([self._visits.get(mark, 0) for mark in self._leads])
+        places, taken = standings.priority(*standings, math.inf, _VISIT_PLACES * visits), []
+        for tilt in tilts:
+            index = int(np.argmin(places + standings.bits / tilt))
             taken.append(leads[index])
-            self._visits[int(marks[index])] = self._visits.get(int(marks[index]), 0) + 1
-            bits[marks == marks[index]] += _VISIT_BITS
+            places[index] += 10
         return taken
+
+    def _trim(self) -> None:
+        if len(self._leads) > 1.25 * _KEPT:
+            marks, standings = list(self._leads), self.standings()
+            order = np.argsort(standings.priority(*standings, _KEEPING_TILT), kind="stable")
+            self._leads = {marks[i]: self._leads[marks[i]] for i in order[:_KEPT].tolist()}
 
 
 def _mark(lead: Lead) -> int:

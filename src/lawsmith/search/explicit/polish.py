@@ -23,6 +23,7 @@ from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.snapping import exponents_among_constants, snaps, ties
 
 _MOST_TRIALS = 40
+_FACTORED_NODES = 4000
 _KNOWN_PRODUCTS = 12
 
 
@@ -54,14 +55,19 @@ def polish(
             if factored or not (thorough or best.exactness):
                 break
             factored, trials = True, trials + best.size // 3
-            other = measure(problem, objective, factor(problem, best.tree), CLOSE)
+            other = measure(
+                problem,
+                objective,
+                factor(problem, best.tree, _FACTORED_NODES // (1 if best.exactness else 4)),
+                CLOSE,
+            )
             if other.tree == best.tree or rank(other, objective) > rank(best, objective):
                 break
             best = other
     return best, trials
 
 
-def factor(problem: Problem, tree: Node) -> Node:
+def factor(problem: Problem, tree: Node, nodes: int = _FACTORED_NODES) -> Node:
     """The equal form that is cheapest to describe."""
     space = problem.space
 
@@ -72,7 +78,7 @@ def factor(problem: Problem, tree: Node) -> Node:
             + 1e3 * (not space.language.uses_only_own(form))
         )
 
-    return shortest(tree, space.algebra, cost)
+    return shortest(tree, space.algebra, cost, nodes)
 
 
 def _is_better(other: Candidate, best: Candidate, objective: Objective) -> bool:
@@ -123,7 +129,9 @@ def _variants(problem: Problem, objective: Objective, best: Candidate, thorough:
         yield snapped({i: exact})
     if (thorough or best.exactness) and not any(node.label for node in postorder(tree)):
         for tied in ties(values, errors):
-            if len(constants(form := factor(problem, with_constants(tree, tied)))) < len(leaves):
+            if len(
+                constants(form := factor(problem, with_constants(tree, tied), _FACTORED_NODES // 4))
+            ) < len(leaves):
                 yield form
 
 

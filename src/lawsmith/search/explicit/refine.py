@@ -1,7 +1,7 @@
 """Refinement: from a lead, try every move, fit the variants, and walk on from the best."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,13 +36,17 @@ _WIDTHS = (1200, 4000, 16000)  # how far into the bank a step looks
 _SCREEN_FLOPS = 5e8  # for one step; a deep look tries fewer moves
 _PICKS, _BENDS = 2, 48
 _FIRST_FIT, _SECOND_FIT, _FINALISTS = 5, 30, 16  # iterations for all variants, and for the best few
-_LONGEST_WALK = 6
-_STEP_WORK, _FLOP_WORK, _NODE_ROW_WORK = 1.2e-3, 1.2e-11, 6e-9
+_LONGEST_WALK = 4
+_OFFERED = 3  # variants of a step that become leads
+_SAME = 2e-4  # two variants whose errors agree so well are taken for one
+_EVIDENCES = (8, 16, 48)  # in screening: the fewer rows are pretended, the cheaper the features picked
+_KNEES = (None, None, 1.0, 0.05)  # how a walk weighs the rows: by the objective, or see `balanced_weights`
+_STEP_WORK, _FLOP_WORK, _NODE_ROW_WORK = 1.2e-3, 1.2e-11, 1.5e-9
 
 
 class Start(NamedTuple):
     lead: Lead
-    evidence: float  # how many rows the walk pretends to have: fewer keep its formulas shorter
+    tilt: float  # see Standings.priority: a small one keeps the walk's formulas short
 
 
 def refine(
@@ -54,10 +58,10 @@ def refine(
     noisy: bool,
     rng: np.random.Generator,
 ) -> Harvest:
-    """A task: walk from each start in turn, until `work` is spent."""
+    """A task: walk from each start in turn, for as long as it finds leading formulas, until `work` is spent."""
     harvester = Harvester(problem, brief)
-    for lead, evidence in starts:
-        knee = None if noisy else [None, None, 1.0, 0.05][rng.integers(4)]
+    for lead, tilt in starts:
+        knee = None if noisy else _KNEES[rng.integers(len(_KNEES))]
         for _ in range(_LONGEST_WALK):
             if harvester.harvest.work > work or harvester.harvest.is_exact:
                 return harvester.harvest
@@ -67,67 +71,79 @@ def refine(
                 weights = brief.objective.weights(predict(problem, problem.space.encode(lead.tree)), 0.2)
             else:
                 weights = brief.objective.precision
-            children = Step(harvester, lane, weights, evidence, rng).improve(lead.tree)
-            best = min(children, key=lambda child: child.score(evidence), default=lead)
-            if best.score(evidence) >= lead.score(evidence):
+            harvester.harvest.visited.append(lead)
+            family = [lead, *Step(harvester, lane, weights, rng).improve(lead, tilt, noisy)]
+            bits, spreads = np.array([(own.bits, own.spread) for own in family]).T
+            best = int(np.argmin(brief.standings.priority(bits, spreads, tilt, np.eye(len(family))[0])))
+            if not best:
                 break
-            lead = best
+            lead = family[best]
     return harvester.harvest
 
 
 def shrink(problem: Problem, brief: Brief, lane: Lane, tree: Node, rng: np.random.Generator) -> Harvest:
     """A task: look for a shorter formula that is as exact as this one."""
     harvester = Harvester(problem, brief)
-    Step(harvester, lane, balanced_weights(problem), 8.0, rng).shorten(tree)
+    Step(harvester, lane, balanced_weights(problem), rng).shorten(tree)
     return harvester.harvest
 
 
 class Step:
     """One generation of variants, fitted on the bank's rows."""
 
-    def __init__(
-        self, harvester: Harvester, lane: Lane, weights: Floats, evidence: float, rng: np.random.Generator
-    ) -> None:
-        self.harvester, self.lane, self.evidence, self.rng = harvester, lane, evidence, rng
+    def __init__(self, harvester: Harvester, lane: Lane, weights: Floats, rng: np.random.Generator) -> None:
+        self.harvester, self.lane, self.rng = harvester, lane, rng
         self.space, self.bank = harvester.problem.space, lane.bank(harvester.problem)
         self.count = self.bank.X.shape[1]
         self.rows: Rows = harvester.problem.head(self.count, weights)
         self.floor = float(np.square(self.rows.y * self.rows.weight * PRECISION).sum())
 
-    def improve(self, tree: Node) -> list[Lead]:
+    def improve(self, lead: Lead, tilt: float, noisy: bool) -> list[Lead]:
         loose = self.rng.random() < _LOOSE_SHARE
-        sites, error = self.sites(simplify(tree, self.space.loose_algebra) if loose else tree)
+        sites, error = self._sites(simplify(lead.tree, self.space.loose_algebra) if loose else lead.tree)
         if sites is None:
             return []
         bank = self._local_bank(sites) if self.rng.random() < _LOCAL_SHARE else self.bank
         moves, places = all_moves(sites)
-        width = min(int(self.rng.choice(_WIDTHS)), len(bank.members))
+        width = min(_WIDTHS[self.rng.integers(len(_WIDTHS))], len(bank.members))
         flops = 2 * (int(sites.is_constant.sum()) + 2) * self.count * width
         chosen = self.rng.permutation(len(moves))[: max(int(_SCREEN_FLOPS / flops), 6)]
         self.harvester.harvest.work += _FLOP_WORK * flops * len(chosen)
-        evidence = min(4 * self.evidence, self.count)
+        evidence = self.count if noisy else _EVIDENCES[self.rng.integers(len(_EVIDENCES))]
         lines = screened_grafts(
             sites, bank, width, [moves[i] for i in chosen], places[chosen], evidence, _PICKS
         )
-        others = [self.space.encode(form) for form in _exponent_forms(self.space, tree)]
-        programs, errors, bits = self.variants(sites, bank, lines, _BENDS, others)
-        return self.offer(programs, np.where(np.abs(errors / error - 1) < 1e-4, np.inf, errors), bits)
+        offset = lead.bits - self._bits(*pack([sites.program]))[0]
+
+        def priority(errors: Floats, bits: Floats) -> Floats:
+            """As if a variant's spread and price stood to the lead's as they do on these rows."""
+            spreads = np.where(
+                np.abs(errors / error - 1) < _SAME, np.inf, lead.spread * np.sqrt(errors / error)
+            )
+            return self.harvester.brief.standings.priority(bits + offset, spreads, tilt)
+
+        others = [self.space.encode(form) for form in _exponent_forms(self.space, lead.tree)]
+        best = self._best_variants(sites, bank, lines, _BENDS, others, priority, _OFFERED)
+        return [child for program in best if (child := self.harvester.offer(program))]
 
     def shorten(self, tree: Node) -> None:
-        sites, error = self.sites(simplify(tree, self.space.loose_algebra))
+        sites, error = self._sites(simplify(tree, self.space.loose_algebra))
         if sites is None:
             return
         moves, places = all_moves(sites, (REPLACE,))
+        own_bits = self._bits(*pack([sites.program]))[0]
+
+        def priority(errors: Floats, bits: Floats) -> Floats:
+            return np.where(bits < own_bits, bits + 4 * np.log2(errors / error).clip(min=2), np.inf)
+
+        self.harvester.offer(sites.program, eager=True)
         for bank in (self.bank, self._local_bank(sites)):
             lines = screened_grafts(sites, bank, len(bank.members), moves, places, 16.0, 1)
-            programs, errors, bits = self.variants(sites, bank, lines, 0, [])
-            shorter = (errors < 4 * error) & (
-                bits < self.space.opcode_bits[sites.program[:, OP].astype(int)].sum()
-            )
-            for index in sorted(np.flatnonzero(shorter), key=bits.__getitem__)[:2]:
-                self.harvester.offer(programs[index], eager=True)
+            for program in self._best_variants(sites, bank, lines, 0, [], priority, 1):
+                if fit([program], self.rows, 0)[1][0] < 4 * error:
+                    self.harvester.offer(program, eager=True)
 
-    def sites(self, tree: Node) -> tuple[Sites | None, float]:
+    def _sites(self, tree: Node) -> tuple[Sites | None, float]:
         (program,), (error,) = fit([self.space.encode(tree)], self.rows, _SECOND_FIT, 1e-5)
         self.harvester.harvest.work += _STEP_WORK
         if error == math.inf:
@@ -136,44 +152,38 @@ class Step:
             self.space, self.space.decode(program), program, self.rows, self.count, self.lane.hole
         ), error + self.floor
 
-    def variants(
-        self, sites: Sites, bank: Bank, screened: list[tuple[float, ...]], bends: int, others: list[Program]
-    ) -> tuple[list[Program], Floats, Floats]:
-        """Graft and fit briefly; return the best few, fitted well, with their errors and rough prices."""
+    def _best_variants(
+        self,
+        sites: Sites,
+        bank: Bank,
+        screened: list[tuple[float, ...]],
+        bends: int,
+        others: list[Program],
+        priority: Callable[[Floats, Floats], Floats],
+        count: int,
+    ) -> list[Program]:
+        """Graft, and fit briefly; fit the best few and the `others` well; return the best of those."""
         lines = np.concatenate([np.reshape(screened, (-1, 6)), plain_grafts(sites, bends, self.rng)])
-        features, lines[:, 3] = np.unique(lines[:, 3].astype(int), return_inverse=True)
-        donors = pack([bank.program(feature) for feature in features.tolist()])
-        packed, bounds = graft(
-            sites.program, sites.starts, catalogue(self.space.language).packed, donors, as_grafts(lines)
-        )
         if not len(lines):
-            return [], np.empty(0), np.empty(0)
+            return []
+        features, lines[:, 3] = np.unique(lines[:, 3].astype(int), return_inverse=True)
+        donors, patterns = (
+            pack([bank.program(g) for g in features.tolist()]),
+            catalogue(self.space.language).packed,
+        )
+        packed, bounds = graft(sites.program, sites.starts, patterns, donors, as_grafts(lines))
         errors = fit_packed(packed, bounds, self.rows, _FIRST_FIT, 1e-3) + self.floor
         errors[np.diff(bounds) > self.space.language.max_size + 2 * SIZE_SLACK] = np.inf
-        self.harvester.harvest.work += _NODE_ROW_WORK * len(packed) * max(self.count, BLOCK) / 4
-        best = self._best(errors, self._bits(packed, bounds), _FINALISTS)
-        programs = [packed[bounds[i] : bounds[i + 1]] for i in best] + others
-        if not programs:
-            return [], np.empty(0), np.empty(0)
+        self.harvester.harvest.work += _NODE_ROW_WORK * len(packed) * max(self.count, BLOCK)
+        best = _distinct(errors, priority(errors, self._bits(packed, bounds)), _FINALISTS)
+        if not (programs := [packed[bounds[i] : bounds[i + 1]] for i in best] + others):
+            return []
         programs, errors = fit(programs, self.rows, _SECOND_FIT, 1e-5)
-        return programs, errors + self.floor, self._bits(*pack(programs))
-
-    def offer(self, programs: list[Program], errors: Floats, bits: Floats) -> list[Lead]:
-        leads = (self.harvester.offer(programs[index]) for index in self._best(errors, bits, 3))
-        return [lead for lead in leads if lead]
+        errors += self.floor
+        return [programs[i] for i in _distinct(errors, priority(errors, self._bits(*pack(programs))), count)]
 
     def _bits(self, packed: Program, bounds: Ints) -> Floats:
         return np.add.reduceat(self.space.opcode_bits[packed[:, OP].astype(int)], bounds[:-1])
-
-    def _best(self, errors: Floats, bits: Floats, count: int) -> list[int]:
-        """Distinct variants, taking turns among three weights of evidence."""
-        evidence = np.array([[1.0], [0.25], [4.0]]) * self.evidence
-        orders = np.argsort(bits + evidence / 2 * np.log2(errors), axis=1)[:, : 2 * count]
-        distinct: dict[int, int] = {}
-        for index in orders.T.ravel().tolist():
-            if errors[index] < math.inf and len(distinct) < count:
-                distinct.setdefault(round(math.log(errors[index]) * 1e4), index)
-        return list(distinct.values())
 
     def _local_bank(self, sites: Sites) -> Bank:
         """Laws repeat their parts: sin(u)/u, log(1 + u) − u/(1 + u)."""
@@ -206,3 +216,12 @@ def _exponent_forms(space: Space, tree: Node) -> list[Node]:
     if "pow" in space.language.usable and (space.unit_constants or not space.has_units):
         forms.append(transform(tree, freed))
     return [simplify(form, space.loose_algebra) for form in forms if form != tree]
+
+
+def _distinct(errors: Floats, priorities: Floats, count: int) -> list[int]:
+    """The first few by priority, leaving out any with the same error as an earlier one."""
+    chosen: dict[int, int] = {}
+    for index in np.argsort(priorities)[: 3 * count].tolist():
+        if priorities[index] < math.inf and len(chosen) < count:
+            chosen.setdefault(round(math.log(errors[index]) / _SAME), index)
+    return list(chosen.values())

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.dimensions.vector import KEY_TOLERANCE
-from lawsmith.expressions.tree import monomial, postorder, size, skeleton, var, variables
+from lawsmith.expressions.tree import call, monomial, postorder, size, skeleton, var, variables
 from lawsmith.search.bank.build import Hint
-from lawsmith.search.bank.monomials import lengths, with_dimension
+from lawsmith.search.bank.monomials import lengths, monomial_keys, with_dimension
 from lawsmith.search.explicit.harvest import Harvest
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
@@ -31,6 +32,7 @@ _NOISY_SIZE = 4000
 _NOISY = 0.5  # `Pattern.strength` below which the residuals are mostly noise
 _TASKS, _TASK_WORK = 8, 0.04  # of refinement or evolution, in a round
 _STARTS = 8  # for one task; it seldom gets through them all
+_TILTS = (6.0, 40.0)  # the range of Standings.priority's tilt
 _SHORT_ENOUGH = 40.0  # bits: an exact formula below this is not worth shrinking
 _MOST_ALIKE = 24  # columns in a library of polynomials
 
@@ -102,13 +104,8 @@ class Schedule:
         state, brief, rngs = self.state, self.state.brief(), self.rngs(count)
         evolving = self.islands.tasks(state, brief, lane.columns, work, rngs) if evolve else []
         rngs = rngs[len(evolving) :]
-        # From leads that are barely better than a constant to the closest fits, in equal ratios.
-        most = state.objective.evidence if self.is_noisy else min(state.objective.evidence, 96)
-        least = min(max(most / 30, 3), most / 2)
-        evidences = np.exp(
-            task_rng(self.seed, self._round, count).uniform(*np.log([least, most]), len(rngs) * _STARTS)
-        )
-        starts = list(map(Start, state.leads.take(evidences), evidences.tolist()))
+        tilts = np.exp(task_rng(self.seed, self._round, count).uniform(*np.log(_TILTS), len(rngs) * _STARTS))
+        starts = list(map(Start, state.leads.take(tilts), tilts.tolist()))
         return evolving + [
             partial(
                 refine,
@@ -139,22 +136,24 @@ class Schedule:
         return balanced_weights(self.problem)
 
     def _hints(self, with_parts: bool) -> tuple[Hint, ...]:
-        """The monomials along which the law bends; columns outside the bank; and parts of good leads."""
+        """Monomials along which the law bends, columns outside the bank, sums of like ones, and leads' parts."""
         space = self.problem.space
-        hints = [Hint(monomial(own), self._key(own), 3) for own in self.shape.groups]
+        hints = [Hint(monomial(own), monomial_keys(space, own), 3) for own in self.shape.groups]
         hints += [
             Hint(var(column), space.keys[column], 9) for column in self.varying if column not in self.columns
         ]
+        alike = [(a, b) for a, b in combinations(self.shape.curved, 2) if space.keys[a] == space.keys[b]]
+        cost = round(2 + math.log2(len(alike) or 1))
+        hints += [
+            Hint(call(op, var(a), var(b)), space.keys[a], cost) for a, b in alike for op in ("sub", "add")
+        ]
         if with_parts:
             rng = self.rngs(1)[0]
-            for lead in self.state.leads.take([6, 12, 24]):
+            for lead in self.state.leads.take([8, 16, 32]):
                 nodes, units = postorder(lead.tree), space.assign(lead.tree).dimensions
                 parts = [i for i, node in enumerate(nodes) if 3 <= size(node) <= 10]
                 hints += [Hint(nodes[i], space.key(units[i]), 4) for i in rng.permutation(parts)[:2].tolist()]
         return tuple(hints)
-
-    def _key(self, exponents: Floats) -> float:
-        return float(np.where(exponents != 0, exponents * self.problem.space.keys, 0).sum())
 
     def _prefactors(self, count: int) -> list[tuple[float, ...]]:
         """What the log fit suggests, and with units the monomials of the right dimension that are nearest to it."""
@@ -176,7 +175,7 @@ class Schedule:
                 first = [
                     own
                     for own in suggested
-                    if not abs(self._key(own) - space.key(space.target)) > KEY_TOLERANCE
+                    if not abs(monomial_keys(space, own) - space.key(space.target)) > KEY_TOLERANCE
                 ]
                 suggested = [*first[:1], nearest[0], suggested[0], nearest[1], *sound[:2], *suggested]
         return list(dict.fromkeys(tuple(own.tolist()) for own in suggested))[:count]
@@ -199,8 +198,13 @@ class Schedule:
         tasks: list[Task] = [partial(view, angles=group) for group in groups]
         if with_polynomials:
             columns = relevant_columns(self.problem, self.varying, self.problem.y, self.columns, _MOST_ALIKE)
-            links = ["identity", "square", "reciprocal"]
-            tasks.insert(2, partial(polynomials, brief=brief, columns=columns, links=links, weights=weights))
+            library = partial(polynomials, brief=brief, weights=weights)
+            tasks.insert(
+                2, partial(library, columns=columns, angles=[Angle("identity", none), Angle("square", none)])
+            )
+            bare = tuple(self.shape.prefactors[0].tolist())
+            angles = [Angle("reciprocal", bare), Angle("identity", bare, ratio=True), Angle("square", bare)]
+            tasks.insert(4, partial(library, columns=self.shape.curved, angles=angles))
         return tasks
 
 

@@ -1,8 +1,8 @@
 """Choose a few features for a view: by a beam that adds them, or by elimination from a whole library."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations_with_replacement
-from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +12,17 @@ from lawsmith.expressions.simplify import simplify
 from lawsmith.expressions.tree import monomial
 from lawsmith.kernels.screen import Queries, screen
 from lawsmith.search.bank.build import Bank, Hint
+from lawsmith.search.bank.monomials import monomial_keys
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.explicit.views import LinkView, LogView, Term, View
+from lawsmith.search.explicit.views import LINKS, LinkView, LogView, Term, View
 from lawsmith.search.linear import eliminate, solve
 
 _EXACT = 1e-20  # of the target's sum of squares
 _TERM_BITS = 4.0
 _LIBRARY_TERMS, _LIBRARY_SIZE, _LIBRARY_ROWS = 14, 160, 512
+_RATIO_SIZE = 14  # monomials above the bar, and as many below; with more, anything can be approximated
 _STEP_WORK, _FLOP_WORK = 4e-4, 1.2e-11
 
 
@@ -73,52 +75,57 @@ def select(
 
 
 def polynomials(
-    problem: Problem, brief: Brief, columns: Sequence[int], links: Sequence[str], weights: Floats
+    problem: Problem, brief: Brief, columns: Sequence[int], angles: Sequence[Angle], weights: Floats
 ) -> Harvest:
-    """A task: all monomials up to some degree, less those that are not needed.
+    """A task: under each view, all monomials up to some degree, less those that are not needed.
 
     This finds sums whose terms are useless one by one, such as a long polynomial or a quadratic form.
     """
-    harvester, space = Harvester(problem, brief), problem.space
-    rows = min(problem.count, _LIBRARY_ROWS)
-    for link in links:
-        wanted = space.key(space.target) * (2 if link == "square" else 1)
-        exponents = _library(problem, columns, wanted, min(_LIBRARY_SIZE, rows // 2))
-        hints = [Hint(monomial(own), 0.0, 1) for own in exponents]
-        bank = Bank(space, problem.X[:, :rows], (), 0, hints, scans=False)
-        view = LinkView(problem, bank, weights, np.zeros(len(problem.X)), link, False)
-        terms = [
-            (0, g)
-            for g in range(
-                0 if space.unit_constants or not wanted else 1, int((bank.features.bits < 2).sum())
-            )
-        ]
-        if not view.applies or not terms:
+    harvester, space, rows = Harvester(problem, brief), problem.space, min(problem.count, _LIBRARY_ROWS)
+    for link, prefactor, ratio in angles:
+        assert link
+        wanted = (space.key(space.target) - monomial_keys(space, np.array(prefactor))) * (
+            LINKS[link].power or 0
+        )
+        most = min(_RATIO_SIZE if ratio else _LIBRARY_SIZE, rows // (5 if ratio else 2))
+        exponents = _library(problem, columns, math.nan if ratio else wanted, most)
+        bank = Bank(
+            space, problem.X[:, :rows], (), 0, [Hint(monomial(own), 0.0, 1) for own in exponents], scans=False
+        )
+        view = LinkView(problem, bank, weights, np.array(prefactor), link, ratio)
+        if harvester.harvest.is_exact or not view.applies or not len(exponents):
             continue
-        view.base = view.base[:0]
+        view.base, count = view.base[:0], len(bank.members)
+        terms = [(0, g) for g in range(bool(wanted) and not space.unit_constants, count)]
+        terms += [(1, g) for g in range(1, count) if ratio]
         vectors, scored = view.vectors(terms), []
-        for subset in eliminate(vectors, view.target, _LIBRARY_TERMS):
+        price = (
+            np.array([1 + g / count for _, g in terms]) ** 4
+        )  # among exact ratios, keep the lowest degrees
+        for subset in eliminate(vectors, view.target, _LIBRARY_TERMS, price):
             error = np.square(solve(vectors[subset], view.target)[1]).sum() + _EXACT * (
                 view.target @ view.target
             )
             scored.append((np.log2(error), [terms[i] for i in subset]))
         harvester.harvest.work += 2e-3 + 2e-9 * len(terms) ** 2 * rows
         chosen = {
-            tuple(min(scored, key=lambda own: n / 2 * own[0] + 15 * len(own[1]))[1]) for n in (16, 64, rows)
+            tuple(min(scored, key=lambda own: n / 2 * own[0] + 15 * len(own[1]))[1])
+            for n in (8, rows)
+            if scored
         }
-        for subset in sorted(chosen):
-            _offer(harvester, view, subset)
+        for own in sorted(chosen, key=len):
+            _offer(harvester, view, own)
     return harvester.harvest
 
 
 def _library(problem: Problem, columns: Sequence[int], wanted: float, most: int) -> Floats:
     """Exponents: of monomials with the wanted dimension if there are some, else of all, by rising degree."""
-    degree = max((d for d in range(1, 9) if comb(len(columns) + d, d) <= 6 * most), default=1)
+    degree = max((d for d in range(1, 9) if math.comb(len(columns) + d, d) <= 6 * most), default=1)
     picks = (pick for d in range(1, degree + 1) for pick in combinations_with_replacement(columns, d))
     exponents = np.array([np.bincount(pick, minlength=len(problem.X)) for pick in picks], float).reshape(
         -1, len(problem.X)
     )
-    sound = ~(np.abs(exponents @ np.nan_to_num(problem.space.keys) - wanted) > 1e-9)
+    sound = ~(np.abs(monomial_keys(problem.space, exponents) - wanted) > 1e-9)
     if sound.sum() > 1 or not problem.space.unit_constants:
         exponents = exponents[sound]
     return exponents[exponents.sum(axis=1) < exponents[most].sum()] if len(exponents) > most else exponents

@@ -35,10 +35,16 @@ class State:
 
     def brief(self) -> Brief:
         weights = self.objective.weights(self.prediction, 0.2)
-        return Brief(self.objective, self.front.bars(), self.front.best.size if self.front else 0, weights)
+        return Brief(
+            self.objective,
+            self.front.bars(),
+            self.front.best.size if self.front else 0,
+            weights,
+            self.leads.standings(),
+        )
 
     def absorb(self, harvest: Harvest) -> None:
-        self.leads.add(harvest.leads)
+        self.leads.add(harvest.leads, harvest.visited)
         for candidate in harvest.candidates:
             self.front.add(candidate)
 

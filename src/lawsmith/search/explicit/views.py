@@ -17,7 +17,7 @@ from lawsmith.expressions.tree import ONE, Node, call, chain, const, monomial, n
 from lawsmith.expressions.values import values as evaluate
 from lawsmith.kernels.screen import Features
 from lawsmith.search.bank.build import Bank
-from lawsmith.search.bank.monomials import monomial_values
+from lawsmith.search.bank.monomials import monomial_keys, monomial_values
 from lawsmith.search.explicit.power_law import (
     exponent_steps,
     full_exponents,
@@ -102,7 +102,7 @@ class LinkView(View):
         )
         defined = np.isfinite(seen * weights)
         seen, weights = np.where(defined, seen, 0.0), np.where(defined, weights, 0.0)
-        key = space.key(space.target) - float(np.where(exponents != 0, exponents * space.keys, 0).sum())
+        key = space.key(space.target) - monomial_keys(space, exponents)
         pure = not abs(key) > KEY_TOLERANCE
         self.target, self.base = seen * weights, weights[None][: int(pure)]
         self.families = [Family(bank.features, weights, key * (self.link.power or 0), bank.values)]
