@@ -1,0 +1,1 @@
+"""The search for implicit laws, f(x) = 0."""
