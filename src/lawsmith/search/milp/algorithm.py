@@ -1,0 +1,234 @@
+"""Algorithm 1: in each generation, K MILPs choose among the features, and the chosen ones breed."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from lawsmith.arrays import Floats, Ints
+from lawsmith.dimensions.vector import KEY_TOLERANCE
+from lawsmith.expressions.tree import ONE, Node, size
+from lawsmith.expressions.values import values as evaluate
+from lawsmith.search.explicit.objective import root_mean_square
+from lawsmith.search.milp.features import Breeder
+from lawsmith.search.milp.incumbent import INCUMBENT_WORK, incumbent
+from lawsmith.search.milp.programs import Program, Solution
+from lawsmith.search.space import Space
+from lawsmith.search.workers import Budget, task_rng
+
+if TYPE_CHECKING:
+    from lawsmith.search.milp.method import MILP
+
+_CHECKED_ROWS = 512  # on which a feature must be finite, and a relation is validated
+_HUGE = 5.0  # times its RMS: a feature so large at the off-surface point meets Eq. 3 with next to no weight
+_FEATURES_A_ROW = 2 / 3  # with more, they can pass through every row
+_NOISE_PENALTY = 6.0  # λ, in least absolute errors for each spare row: what a useless feature seldom gains
+_TRIES = 10  # offspring looked at, for each that is wanted
+_FEATURE_WORK, _BREEDING_WORK = 1e-4, 8e-3
+
+
+class Cases(NamedTuple):
+    """One generation's fitness cases. Rows are in random order."""
+
+    X: Floats  # (columns, rows)
+    off_surface: Floats | None = None  # points where no law holds, like X; the first is Eq. 3's
+    y: Floats | None = None  # a target, in place of those points: Eq. 3 then keeps its weight from zero
+    weight: Floats | None = None  # multiplies each row's error
+
+
+class Relation(NamedTuple):
+    """Σ weight·feature = 0; or, if there is a target, = y."""
+
+    features: tuple[Node, ...]  # heaviest first
+    weights: Floats
+    shares: Floats  # of the weight, with the features at one scale
+    error: float  # mean absolute, on rows beyond the program's if there are any, as a share of c
+
+
+class Outcome(NamedTuple):
+    relation: Relation | None
+    subset: tuple[int, ...]
+    work: float
+
+
+class FeatureSet(NamedTuple):
+    """FS, as the solver sees it: features of unit RMS. A target comes first, with None for its tree."""
+
+    trees: list[Node | None]
+    scales: Floats
+    program: Program
+    validation: Floats  # (features, rows)
+    penalty: float = 0.0
+
+    def among(self, chosen: Ints) -> "FeatureSet":
+        trees = [self.trees[i] for i in chosen]
+        return FeatureSet(trees, self.scales[chosen], self.program.among(chosen), self.validation[chosen])
+
+
+class Selection(NamedTuple):
+    """Generate_Expression_MILP, as a pure task."""
+
+    features: FeatureSet
+    excluded: tuple[tuple[int, ...], ...]
+    nodes: int
+    seconds: float
+
+    def __call__(self) -> Outcome:
+        trees, scales, program, validation, penalty = self.features
+        start = incumbent(program, penalty, self.excluded)
+        solution = program.l0(penalty, self.excluded, self.nodes, self.seconds, start)
+        work = solution.work + INCUMBENT_WORK * len(trees)
+        if solution.weights is None:
+            return Outcome(None, (), work)
+        support = solution.support.tolist()
+        chosen = {i: tree for i in support if (tree := trees[i]) is not None}
+        weights, shares = solution.weights / scales, np.abs(solution.weights[list(chosen)])
+        if trees[0] is None:
+            weights = weights / -weights[0]
+        error = float(np.abs(solution.weights @ validation).mean() / program.c)
+        relation = Relation(tuple(chosen.values()), weights[list(chosen)], shares / shares.sum(), error)
+        return Outcome(relation if chosen else None, tuple(support), work)
+
+
+class Algorithm:
+    """Yields one MILP at a time from `selections`, and must `absorb` its outcome before the next."""
+
+    def __init__(
+        self, method: "MILP", space: Space, columns: Sequence[int], budget: Budget, seed: int
+    ) -> None:
+        self.method, self.space, self.budget, self.seed = method, space, budget, seed
+        self.breeder = Breeder(space, method.language(space.language), columns)
+        self.survivors: list[Node] = []
+        self._outcome: Outcome | None = None
+        self._penalty = float(method.penalty)  # the last generation's
+
+    def selections(self, cases: Callable[[np.random.Generator], Cases]) -> Iterator[Selection]:
+        method = self.method
+        for generation in range(method.generations):
+            rng, relations = task_rng(self.seed, generation, 0), []
+            with np.errstate(all="ignore"):
+                families = self._feature_sets(cases(rng), rng)
+            for place, family in enumerate(families):
+                excluded: tuple[tuple[int, ...], ...] = ()
+                for _ in range(place, method.subsets, len(families)):
+                    if self.budget.left <= 0:
+                        return
+                    self._outcome = None
+                    nodes = min(int(method.nodes), family.program.nodes_within(self.budget.left))
+                    yield Selection(family, excluded, nodes, self._seconds)
+                    if self._outcome is None or not self._outcome.subset:
+                        break  # the cuts have left no subset, or the limits no time to find one
+                    excluded += (self._outcome.subset,)
+                    relations += [self._outcome.relation] if self._outcome.relation else []
+            if self.budget.left <= 0:
+                return
+            self.survivors = _heaviest(relations, method.survivors)
+
+    def absorb(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+
+    @property
+    def _seconds(self) -> float:
+        """The solver may watch the clock only where the budget does, or results would not repeat."""
+        return self.budget.left if self.budget.reason == "time" else math.inf
+
+    def _charged(self, solution: Solution) -> Solution:
+        self.budget.work += solution.work
+        return solution
+
+    def _feature_sets(self, cases: Cases, rng: np.random.Generator) -> list[FeatureSet]:
+        """One set; or, where no weight may have a unit, one for each dimension, the best fitting first."""
+        method, space, breeder = self.method, self.space, self.breeder
+        room = min(method.max_features, max(int(_FEATURES_A_ROW * min(method.rows, cases.X.shape[1])), 3))
+        few = len(breeder.columns) <= room // 2  # else the columns compete for a place like any feature
+        kept = list(dict.fromkeys([ONE, *(breeder.columns if few else []), *self.survivors]))
+        others = [breeder.columns[i] for i in rng.permutation(len(breeder.columns))]
+        wanted = len(kept) + len(others) + method.pool if method.pool else room
+        offspring = islice(breeder.offspring(self.survivors, rng), _TRIES * wanted)
+        pool, keys = self._pool(chain(kept, others, offspring), wanted, cases)
+        families = [pool.among(members) for members in _families(keys, cases.y is not None)]
+        if len(families) > 1:
+            fits = [
+                self._charged(own.program.l1(self._penalty / method.c, self._seconds)) for own in families
+            ]
+            order = np.argsort([fit.objective for fit in fits], kind="stable")
+            families = [families[i] for i in order[: method.subsets]]
+        families = [self._with_penalty(self._screened(own, {None, *kept}, room)) for own in families]
+        self._penalty = min((own.penalty for own in families), default=self._penalty)
+        return families
+
+    def _pool(self, candidates: Iterator[Node], wanted: int, cases: Cases) -> tuple[FeatureSet, Floats]:
+        """The first `wanted` candidates that are finite, new and of a size off the surface; and their keys."""
+        method, space = self.method, self.space
+        count = min(cases.X.shape[1], max(_CHECKED_ROWS, method.rows))
+        rows, X = min(method.rows, count), cases.X[:, :count]
+        X = X if cases.off_surface is None else np.hstack([X, cases.off_surface])
+        weight = np.ones(X.shape[1]) if cases.weight is None else cases.weight[:count]
+        probe, seen = np.cos(np.arange(X.shape[1]) ** 2.0), set()
+        target_key = space.key(space.target) if cases.y is not None else math.nan
+        entries: list[tuple[Node | None, float, float, Floats]] = []
+        if cases.y is not None:
+            y = cases.y[:count] * weight
+            scale = root_mean_square(y[:rows]) or 1.0
+            entries.append((None, target_key, scale, y / scale))
+        self.budget.work += _BREEDING_WORK
+        for tree in candidates:
+            self.budget.work += _FEATURE_WORK
+            key = 0.0 if space.unit_constants else self.breeder.key(tree)
+            if key is None or (not space.unit_constants and abs(key - target_key) > KEY_TOLERANCE):
+                continue
+            values = evaluate(tree, X, X.shape[1]) * weight
+            scale = root_mean_square(values[:rows])
+            values /= scale
+            # Features that agree on the rows but not off the surface are a law, not a repeat.
+            mark = round(abs(float(values @ probe)), 8), round(np.nan_to_num(key, nan=math.inf), 6)
+            if math.isfinite(mark[0]) and mark not in seen and not (np.abs(values[count:][:1]) > _HUGE).any():
+                seen.add(mark)
+                entries.append((tree, key, scale, values))
+            if len(entries) >= wanted or self._seconds <= 0:
+                break
+        trees, keys, scales, lines = zip(*entries, strict=True)
+        table = np.array(lines)
+        anchor = table[:, count] if cases.y is None else np.eye(1, len(table))[0]
+        program = Program(table[:, :rows], anchor, float(method.c), float(method.lower), float(method.upper))
+        validation = table[:, rows if count >= 2 * rows else 0 : count]
+        return FeatureSet(list(trees), np.array(scales), program, validation), np.array(keys)
+
+    def _screened(self, pool: FeatureSet, kept: set[Node | None], room: int) -> FeatureSet:
+        """The kept features, then those that Eq. 5 weighs most, then the first drawn."""
+        if len(pool.trees) <= room:
+            return pool
+        sizes = np.array([size(tree or ONE) for tree in pool.trees])
+        penalty = self.method.screening_penalty * self._penalty / self.method.c * sizes / sizes.mean()
+        heavy = self._charged(pool.program.l1(penalty, self._seconds)).support.tolist()
+        first = [i for i, tree in enumerate(pool.trees) if tree in kept]
+        return pool.among(np.array(list(dict.fromkeys([*first, *heavy, *range(len(sizes))]))[:room]))
+
+    def _with_penalty(self, features: FeatureSet) -> FeatureSet:
+        penalty, (count, rows) = float(self.method.penalty), features.program.values.shape
+        if self.method.follow_noise:
+            least = self._charged(features.program.least_absolute(self._seconds)).objective
+            if least < math.inf:
+                penalty = max(penalty, _NOISE_PENALTY * least / max(rows - count + 1, _NOISE_PENALTY * 2))
+        return features._replace(penalty=penalty)
+
+
+def _families(keys: Floats, has_target: bool) -> list[Ints]:
+    """Groups of features that may be added. One of unknown dimension joins every group."""
+    known = np.unique(keys[~np.isnan(keys)].round(6))
+    groups = [np.flatnonzero(~(np.abs(keys - key) > 1e-6)) for key in known] or [np.arange(len(keys))]
+    if has_target:
+        groups = [own for own in groups if own[0] == 0]
+    return [own for own in groups if len(own) > 1]
+
+
+def _heaviest(relations: Sequence[Relation], count: int) -> list[Node]:
+    """The selected features that carry most weight, that of the best validated relations counting most."""
+    total = Counter[Node]()
+    for rank, relation in enumerate(sorted(relations, key=lambda own: own.error), 1):
+        for feature, share in zip(relation.features, relation.shares.tolist(), strict=True):
+            total[feature] += share / rank
+    return [feature for feature, _ in total.most_common() if feature.args][:count]

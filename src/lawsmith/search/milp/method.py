@@ -1,0 +1,89 @@
+"""The method's parameters, and its entry points for the two jobs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import TYPE_CHECKING
+
+from lawsmith.errors import LawsmithError
+from lawsmith.expressions.language import Language
+
+if TYPE_CHECKING:
+    from lawsmith.search.explicit.schedule import Schedule, Task
+
+PAPER_OPERATORS = ("+", "-", "*", "/", "sin", "cos", "exp", "log")
+# Past these, one program takes minutes, and its weights are lost in the solver's tolerances.
+_RANGES = {
+    "generations": (1, math.inf),
+    "subsets": (1, math.inf),
+    "max_features": (3, 500),
+    "max_feature_size": (1, 50),
+    "survivors": (0, math.inf),
+    "pool": (0, 10_000),
+    "rows": (4, 4096),
+    "nodes": (1, math.inf),
+}
+_SMALLEST, _LARGEST = 1e-6, 1e3
+
+
+@dataclass(frozen=True)
+class MILP:
+    """Huynh, Singh and Ray's Algorithm 1, for the `method` of either estimator. See docs/huynh.md."""
+
+    # The paper's Table 1, with its values but for c.
+    c: float = 0.05  # the least that a law may be at the point off the surface; the paper has 0.5
+    penalty: float = 1e-4  # λ
+    upper: float = 1.0  # w_ub
+    lower: float = -1.0  # w_lb
+    generations: int = 10  # G
+    subsets: int = 10  # K: MILPs in a generation
+    max_features: int = 40  # N
+    max_feature_size: int = 5  # M
+    operators: Sequence[str] | str | None = (
+        None  # None: the estimator's, if it was given any; else the paper's
+    )
+
+    # The L1 screening.
+    pool: int = 200  # new features that Eq. 5 screens in each generation; 0 for no screening
+    screening_penalty: float = 1.0  # Eq. 5's λ, in units of the MILP's λ/c
+
+    # What the paper leaves open.
+    survivors: int = 10  # selected features that go on to the next generation
+    follow_noise: bool = True  # whether λ rises with the error that no choice of features removes
+    rows: int = 64  # in each program
+    nodes: int = 50  # of branch and bound, in each MILP
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _RANGES.items():
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or not least <= int(value) <= most:
+                span = f"from {least} to {most}" if most < math.inf else f"of {least} or more"
+                raise LawsmithError(f"MILP's {name} must be a whole number {span}, not {value!r}")
+        for name in ("c", "penalty", "upper", "lower", "screening_penalty"):
+            value, sign = getattr(self, name), -1 if name == "lower" else 1
+            if not isinstance(value, Real) or not _SMALLEST <= sign * float(value) <= _LARGEST:
+                low, high = sorted([sign * _SMALLEST, sign * _LARGEST])
+                raise LawsmithError(f"MILP's {name} must be a number from {low:g} to {high:g}, not {value!r}")
+        if self.follow_noise not in (True, False):
+            raise LawsmithError(f"MILP's follow_noise must be True or False, not {self.follow_noise!r}")
+        if self.operators is not None:
+            object.__setattr__(self, "operators", Language.of(self.operators).operators)
+
+    def language(self, outer: Language) -> Language:
+        """What features are made of, in a search whose results are written in `outer`."""
+        given = self.operators or (
+            PAPER_OPERATORS if outer.operators == Language.of().operators else outer.operators
+        )
+        own = Language.of(given, int(self.max_feature_size))
+        if missing := [op for op in own.operators if op not in outer.usable]:
+            raise LawsmithError(
+                f"MILP's operators include {missing[0]!r}; add it to the estimator's operators too"
+            )
+        return own
+
+    def rounds(self, schedule: "Schedule") -> Iterator[Sequence["Task"]]:
+        """The regressor's search."""
+        from lawsmith.search.milp.explicit import rounds
+
+        return rounds(self, schedule)
