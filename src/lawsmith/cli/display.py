@@ -2,57 +2,34 @@
 
 import json
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from lawsmith.cli.console import note, say
-from lawsmith.report.summary import Fact, Summary, summarise
+from lawsmith.report.summary import summarise
+from lawsmith.report.terminal import summary_lines
 from lawsmith.results.equation import Equation
 from lawsmith.results.formula import Fit
+from lawsmith.results.law import Discovery
+from lawsmith.tables import Table
 
 
-def show(results: Sequence[Any], known_notes: Collection[str] = ()) -> None:
+def show(results: Sequence[Any], table: Table) -> None:
     for result in results:
-        _show_summary(summarise(result, known_notes))
+        for line, style in summary_lines(summarise(result, table)):
+            say(line, style)
 
 
-def _show_summary(summary: Summary) -> None:
-    """The answer comes last, where a terminal leaves it in view."""
-    chosen = [finding.equation for finding in summary.findings]
-    for title, equations in summary.tables.items():
-        say()
-        say(f"{title} for {summary.title}", "bold")
-        say(f"  {'size':>4}  {'loss':<9}  {'verdict':<12}  formula", "dim")
-        for own in equations:
-            is_best = any(own is other for other in chosen)
-            row = f"{'>' if is_best else ' '} {own.size:>4}  {own.loss:<9.3g}  {own.verdict:<12}  {own}"
-            say(row, "bold green" if is_best else "")
-    every = [*summary.facts, *(fact for finding in summary.findings for fact in finding.facts)]
-    width = max(len(fact.label) for fact in every)
-    for equation, facts in summary.findings:
-        say()
-        say(equation.statement(), "bold green")
-        say()
-        _show_facts(facts, width)
-    if not summary.tables:
-        say()
-        say(summary.title, "bold")
-        say()
-    _show_facts(summary.facts, width)
-
-
-def _show_facts(facts: Sequence[Fact], width: int) -> None:
-    for label, lines in facts:
-        for place, line in enumerate(lines):
-            say(f"  {'' if place else label:<{width}}  {line if isinstance(line, str) else line.statement()}")
-
-
-def show_json(results: Sequence[Any], known_notes: Collection[str] = ()) -> None:
-    for line in (line for result in results for line in result.notes if line not in known_notes):
+def show_json(results: Sequence[Any], table: Table) -> None:
+    for line in (line for result in results for line in result.notes if line not in table.notes):
         note(line)
-    objects = [_fit_object(result) for result in results]
+    objects = [(_fit_object if isinstance(result, Fit) else _discovery_object)(result) for result in results]
     whole = objects[0] if len(objects) == 1 else {"rows": results[0].rows, "targets": objects}
-    print(json.dumps(_strict(whole), allow_nan=False, default=str), flush=True)
+    print(strict_json(whole), flush=True)
+
+
+def strict_json(value: Any) -> str:
+    return json.dumps(_strict(value), allow_nan=False, default=str)
 
 
 def _fit_object(fit: Fit) -> dict[str, Any]:
@@ -66,14 +43,20 @@ def _fit_object(fit: Fit) -> dict[str, Any]:
         "best": described(fit.best),
         **{name: list(map(described, getattr(fit, name))) for name in ("front", "rivals", "guesses")},
         "noise": {name: getattr(scatter, name) for name in ("additive", "relative", "heavy_tails")},
-        "outliers": fit.outliers,
-        "ranges": dict(fit.ranges),
     }
 
 
+def _discovery_object(discovery: Discovery) -> dict[str, Any]:
+    laws = [
+        _equation_object(law) | {"contrast": law.contrast, "rivals": list(map(_equation_object, rivals))}
+        for law, rivals in zip(discovery.laws, discovery.rivals, strict=True)
+    ]
+    return _search_object(discovery) | {"laws": laws}
+
+
 def _search_object(result: Any) -> dict[str, Any]:
-    plain = {name: getattr(result, name) for name in ("rows", "stopped", "seconds", "notes")}
-    return plain | {"units": dict(result.units)}
+    plain = {name: getattr(result, name) for name in ("rows", "stopped", "seconds", "notes", "outliers")}
+    return plain | {"units": dict(result.units), "ranges": dict(result.ranges)}
 
 
 def _equation_object(equation: Equation) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from lawsmith import __version__
@@ -36,7 +36,7 @@ def parse_options(arguments: Sequence[str]) -> Namespace:
     return options
 
 
-def _parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+def _parser() -> tuple[ArgumentParser, Mapping[str, ArgumentParser]]:
     parser = _Parser(
         prog="lawsmith",
         description="Find the law behind a table of measurements, right in its physical units.",
@@ -56,7 +56,8 @@ def _parser() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
             allow_abbrev=False,
         )
 
-    command("demo", "", "rediscover a few laws from built-in tables")
+    demo = command("demo", "[--table NAME]", "rediscover three laws from built-in measurements")
+    demo.add_argument("--table", metavar="NAME", help="print one of its tables: planets, moons or boyle")
     fit = command("fit", "TABLE --target COLUMN [options]", "find a formula for one column from the others")
     _add_search(fit, explicit=True)
     laws = command("laws", "TABLE [options]", "find the laws f(x) = 0 that tie columns together")

@@ -8,6 +8,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from lawsmith.cli.console import note
@@ -78,7 +79,7 @@ def deliver(results: Sequence[Any], table: Table, options: Namespace, kept: Sequ
     with ExitStack() as steps:  # in reverse order
         if options.report:
             steps.callback(_report, results, table, options)
-        steps.callback(show_json if options.json else show, results, table.notes)
+        steps.callback(show_json if options.json else show, results, table)
         if options.save:
             save([*results, *kept], options.save)
     if options.save and sys.stderr.isatty():
@@ -88,8 +89,12 @@ def deliver(results: Sequence[Any], table: Table, options: Namespace, kept: Sequ
 def _report(results: Sequence[Any], table: Table, options: Namespace) -> None:
     from lawsmith.report.page import write_report
 
-    write_report(options.report, results, table, source=options.table, command=options.line)
+    write_report(options.report, results, table, source=_source(options), command=options.line)
     note(f"The report is in {options.report}.")
+
+
+def _source(options: Namespace) -> str:
+    return "standard input" if options.table == "-" else Path(options.table).name
 
 
 def _known(values: Sequence[str]) -> dict[str, str]:

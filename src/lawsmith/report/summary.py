@@ -1,20 +1,25 @@
 """What there is to say about a result, in one wording for the terminal, the page and the notebook."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from lawsmith.expressions.tree import constants
 from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE, Equation, short_number
 from lawsmith.results.formula import STOP_REASONS, Fit
+from lawsmith.results.law import Discovery, Law
+from lawsmith.tables import Table
 from lawsmith.tables.names import counted
 
+FRONT = "The front"
 VERDICTS = {
     EXACT: "it holds to the digits that the data carry",
     WITHIN_NOISE: "the residuals show no pattern",
     APPROXIMATE: "more than noise is left over, so this may not be the law",
 }
-_OUTLIERS_SHOWN = 10
+_OUTLIERS_QUOTED, _OUTLIERS_LISTED, _COLUMNS_QUOTED = 3, 10, 4
 
 
 class Fact(NamedTuple):
@@ -34,19 +39,33 @@ class Summary(NamedTuple):
     tables: dict[str, Sequence[Equation]]  # the front, and the user's guesses
 
 
-def summarise(result: Any, known_notes: Collection[str] = ()) -> Summary:
-    """`known_notes` are those that the reader has seen elsewhere."""
+def summarise(result: Any, table: Table | None = None) -> Summary:
+    """Given the table, it quotes the worst outliers, and leaves the table's own notes to the caller."""
+    known_notes = table.notes if table else []
     facts = _present(
+        Fact("Outliers", [*_outliers(result, table)]),
         Fact("Search", [_search(result)]),
         Fact("Note", [line for line in result.notes if line not in known_notes]),
     )
-    tables = {"The front": result.front, "Your guesses": result.guesses}
+    rows = counted(result.rows, "row")
+    if isinstance(result, Discovery):
+        pairs = zip(result.laws, result.rivals, strict=True)
+        findings = [Finding(law, _law_facts(law, rivals, result)) for law, rivals in pairs]
+        return Summary(
+            f"{counted(len(findings), 'law') if findings else 'No law'} in {rows}", findings, facts, {}
+        )
+    tables = {FRONT: result.front, "Your guesses": result.guesses}
     return Summary(
-        f"{result.target}, from {counted(result.rows, 'row')}",
+        f"{result.target}, from {rows}",
         [Finding(result.best, _formula_facts(result))],
         facts,
         {title: own for title, own in tables.items() if own},
     )
+
+
+def equations_of(result: Any) -> Sequence[Equation]:
+    """The chosen formula, or the laws."""
+    return [result.best] if isinstance(result, Fit) else result.laws
 
 
 def _formula_facts(fit: Fit) -> list[Fact]:
@@ -57,8 +76,18 @@ def _formula_facts(fit: Fit) -> list[Fact]:
         *_equation_facts(best, fit, (fit.target, *best.columns)),
         Fact("Noise" if best.verdict == WITHIN_NOISE else "Scatter", [best.scatter.describe(unit)] * noisy),
         Fact("Error on new rows", [unseen] * (noisy and math.isfinite(best.unseen_error))),
-        Fact("Outliers", _outliers(fit.outliers)),
         Fact("As good", fit.rivals),
+    )
+
+
+def _law_facts(law: Law, rivals: Sequence[Law], discovery: Discovery) -> list[Fact]:
+    distance = f"rows typically lie {short_number(100 * law.loss, 2)}% of the columns' spread from it"
+    if 1 < law.contrast < math.inf:
+        distance += f"; shuffled rows lie {short_number(law.contrast, 2)} times as far"
+    return _present(
+        *_equation_facts(law, discovery, law.columns),
+        Fact("Distance", [distance] * (law.verdict != EXACT)),
+        Fact("As good", rivals),
     )
 
 
@@ -84,10 +113,21 @@ def unit_of(result: Any, column: str) -> str:
     return "" if unit in ("1", "-") else unit
 
 
-def _outliers(labels: Sequence[Any]) -> list[str]:
-    more = len(labels) - _OUTLIERS_SHOWN
-    listed = ", ".join(map(str, labels[:_OUTLIERS_SHOWN])) + f" and {more:,} more" * (more > 0)
-    return [f"row {listed}" if len(labels) == 1 else f"rows {listed}, worst first"] if labels else []
+def _outliers(result: Any, table: Table | None) -> Iterator[str]:
+    """Worst first. A row's number may be mistaken for another count, so its values are quoted too."""
+    quoted = result.outliers[:_OUTLIERS_QUOTED] if table else ()
+    if table:
+        used = [name for own in equations_of(result) for name in own.columns]
+        names = list(dict.fromkeys([*([result.target] if isinstance(result, Fit) else []), *used]))
+        for label in quoted:
+            places = np.flatnonzero(np.asarray(table.row_labels) == label)
+            row = dict(zip(table.names, table.values[:, places[0]], strict=True)) if len(places) == 1 else {}
+            values = [f"{name} = {short_number(row[name], 6)}" for name in names if name in row]
+            yield f"row {label}" + f": {', '.join(values[:_COLUMNS_QUOTED])}" * bool(values)
+    if rest := result.outliers[len(quoted) :]:
+        more = len(rest) - _OUTLIERS_LISTED
+        listed = ", ".join(map(str, rest[:_OUTLIERS_LISTED])) + f" and {more:,} more" * (more > 0)
+        yield f"row{'s' * (len(rest) > 1)} {listed}"
 
 
 def _search(result: Any) -> str:

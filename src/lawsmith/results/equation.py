@@ -10,10 +10,15 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.errors import LawsmithError
+from lawsmith.expressions.code import Function, source
+from lawsmith.expressions.latex import Latex
+from lawsmith.expressions.numbers import is_short
 from lawsmith.expressions.text import Text, all_digits
 from lawsmith.expressions.tree import Node, num, size, substitute, var, variables
+from lawsmith.results.conversion import plain_columns
 
 EXACT, WITHIN_NOISE, APPROXIMATE = "exact", "within noise", "approximate"
+_CONVERSION_DIGITS = {False: 8, True: 12}  # by whether the formula is exact
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class Equation:
     constants: tuple[Constant, ...] = ()  # the fitted ones in the tree's order, then the exact ones
     known: Mapping[str, float] = field(default_factory=dict)
     references: tuple[str, ...] = ()  # such as "P is taken in d", for a quantity under a logarithm
+    units: Mapping[str, str] = field(default_factory=dict, kw_only=True)  # of the columns, as given
 
     @property
     def size(self) -> int:
@@ -62,12 +68,11 @@ class Equation:
 
     def digits(self, leaf: Node) -> str:
         """Spell a number with the digits that its error supports."""
-        own = (
-            next((c for c in self.constants if abs(c.value) == leaf.value), None)
-            if leaf.op == "const"
-            else None
-        )
-        return short_number(leaf.value, own.digits) if own and own.digits < 17 else all_digits(leaf)
+        if leaf.op == "const":
+            digits = next((own.digits for own in self.constants if abs(own.value) == leaf.value), 17)
+        else:  # an exact number with endless digits is a product of conversions
+            digits = 17 if is_short(leaf.value) else _CONVERSION_DIGITS[self.verdict == EXACT]
+        return short_number(leaf.value, digits) if digits < 17 else all_digits(leaf)
 
     def text(self, all_digits: bool = False) -> str:
         return (Text(self.names) if all_digits else Text(self.names, self.digits))(self.tree)
@@ -90,21 +95,33 @@ class Equation:
         return to_sympy(self.numeric_tree, self.names)
 
     def to_latex(self) -> str:
-        from lawsmith.expressions.latex import Latex
-
         return Latex(self.names, self.digits)(self.tree)
 
-    def to_code(self, language: str = "python") -> str:
-        """The source of a function of `columns`, in `python` or `c`."""
-        from lawsmith.expressions.code import to_code
+    def latex_statement(self) -> str:
+        """`to_latex` gives one side; this is the whole equation."""
+        return self.statement(Latex((*self.names, getattr(self, "target", "")), self.digits))
 
-        return to_code(self.numeric_tree, self.names, language)
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self.latex_statement()}$"
+
+    def to_code(self, language: str = "python") -> str:
+        """The source of a function of `columns`, in `python` or `c`; or of an expression, in `sympy`."""
+        return source([self.as_function()], language)
+
+    def as_function(self, suffix: str = "") -> Function:
+        """For export, under the name `formula` or `law`."""
+        name = type(self).__name__.lower() + suffix
+        return Function(name, self.numeric_tree, self.names, getattr(self, "target", ""), self.units)
 
     def read(self, X: Any, without: str | None = None) -> tuple[dict[int, Floats], int]:
-        """The columns that it needs, uncopied, and the number of rows. Names are matched if X has any."""
+        """The columns that it needs, uncopied, and the number of rows. Names are matched if X has any.
+
+        A column that states another unit than the one it was fitted in is converted.
+        """
         wanted = [i for i in variables(self.numeric_tree) if self.names[i] != without]
         if hasattr(X, "keys") and any(isinstance(key, str) for key in X):
-            found = {i: _named_column(X, self.names[i]) for i in wanted}
+            given = {self.names[i]: _named_column(X, self.names[i]) for i in wanted}
+            found = dict(zip(wanted, plain_columns(given, X, self.units), strict=True))
             rows = max(map(np.size, found.values())) if found else np.size(X[next(iter(X))])
         else:
             array, count = np.asarray(X), len(self.names) - len(self.known)
@@ -122,10 +139,10 @@ class Equation:
         return found, rows
 
 
-def _named_column(X: Any, name: str) -> Floats:
+def _named_column(X: Any, name: str) -> Any:
     if name not in X:
         raise LawsmithError(f"the column {name!r} is needed, and the table has only {', '.join(map(str, X))}")
-    return np.asarray(X[name])
+    return X[name]
 
 
 def short_number(value: float, digits: int) -> str:

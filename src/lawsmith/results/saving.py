@@ -22,11 +22,12 @@ from lawsmith.expressions.tree import Node, constants, postorder, variables
 from lawsmith.files import PathName, write_whole
 from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE, Equation
 from lawsmith.results.formula import Fit, Formula
+from lawsmith.results.law import Discovery, Law
 
-FORMAT = 1  # raised when a file of an earlier format would be misread; a new field with a default is no such change
+FORMAT = 1  # rises when a file would be misread; a new field with a default needs no new format
 MAX_BYTES = 200_000_000
 MAX_NODES, MAX_DEPTH = 20_000, 200  # of a formula, with the user's operators written out
-_KINDS: dict[str, type] = {"formulas": Fit}
+_KINDS: dict[str, type] = {"formulas": Fit, "laws": Discovery}
 _NOT_FINITE = ("nan", "inf", "-inf")  # as text, since JSON has no such numbers
 
 
@@ -88,7 +89,8 @@ def _plain(value: Any) -> Any:
 def _plain_node(node: Node) -> Any:
     if node.args:
         return node.op
-    return [node.op, _plain(node.value), node.label] if node.label else [node.op, _plain(node.value)]
+    value = int(node.value) if node.op == "var" else _plain(float(node.value))
+    return [node.op, value, int(node.label)] if node.label else [node.op, value]
 
 
 _hints = cache(get_type_hints)
@@ -113,9 +115,7 @@ def _built(kind: Any, value: Any) -> Any:
         return {key: _built(parts[1], own) for key, own in _built(dict, value).items()}
     if kind is float and (type(value) is int or value in _NOT_FINITE):
         return float(value)
-    _require(
-        kind is Any or type(value) is kind, f"{str(value)[:40]!r} stands where a {kind.__name__} belongs"
-    )
+    _require(kind is Any or type(value) is kind, f"{str(value)[:40]!r} is no {kind.__name__}")
     return value
 
 
@@ -156,7 +156,14 @@ def _check(built: Any) -> None:
         if isinstance(built, Formula):
             shape = [len(row) for row in built.correlations]
             _require(shape == [len(fitted)] * len(fitted), "correlations do not match their constants")
+    if isinstance(built, Law):
+        _require({*built.columns} <= {*built.ranges} & {*built.spreads}, "a column has no range")
+    if isinstance(built, Discovery):
+        _require(len(built.rivals) == len(built.laws), "rivals do not match their laws")
     if isinstance(built, Fit):
+        _require(
+            any(own.tree == built.best.tree for own in built.front), "the chosen formula is not on the front"
+        )
         used = {name for own in (built.best, *built.front) for name in own.columns}
         _require(used <= {*built.ranges}, "a column has no range")
 

@@ -1,0 +1,36 @@
+"""`lawsmith demo`: the other commands, run on the tables in `lawsmith/examples`."""
+
+import shlex
+import sys
+from argparse import Namespace
+from contextlib import chdir
+from importlib import import_module
+from importlib.resources import as_file, files
+
+from lawsmith.cli.console import say
+from lawsmith.cli.options import parse_options
+from lawsmith.errors import unknown
+
+_TOUR = {
+    "planets": ("Kepler's third law, from the planets' orbits", "fit planets.csv --target P"),
+    "moons": ("Newton's form of it, from the moons of six planets", "fit moons.csv --target P"),
+    "boyle": ("Boyle's law, from his own measurements and with no target", "laws boyle.csv"),
+}
+
+
+def run(options: Namespace) -> None:
+    if options.table and options.table not in _TOUR:
+        raise unknown("table", options.table, _TOUR)
+    for name in [options.table] if options.table else _TOUR:
+        table, (title, line) = files("lawsmith") / "examples" / f"{name}.csv", _TOUR[name]
+        if options.table:
+            sys.stdout.write(table.read_text(encoding="utf-8"))
+            return
+        say(f"── {title}", "bold cyan")
+        say(f"$ lawsmith {line}", "cyan")
+        own = parse_options(shlex.split(line))
+        with as_file(table) as path, chdir(path.parent):
+            import_module(f"lawsmith.cli.{own.command}").run(own)
+        say()
+    say("To try these yourself: lawsmith demo --table moons > moons.csv")
+    say("For a table of your own: lawsmith fit TABLE --target COLUMN, or lawsmith laws TABLE")

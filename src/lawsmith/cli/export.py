@@ -1,0 +1,31 @@
+"""`lawsmith export`."""
+
+from argparse import Namespace
+
+from lawsmith.cli.console import printable
+from lawsmith.cli.models import emit, read_model
+from lawsmith.cli.options import EXPORTS
+from lawsmith.errors import LawsmithError, unknown
+from lawsmith.expressions.code import source
+from lawsmith.report.summary import equations_of
+from lawsmith.report.typeset import latex_table
+
+
+def run(options: Namespace) -> None:
+    form = options.form.lower().replace("numpy", "python")
+    if form not in EXPORTS:
+        raise unknown("form", options.form, EXPORTS)
+    results = read_model(options)
+    equations = [own for result in results for own in equations_of(result)]
+    if not equations:
+        raise LawsmithError(f"{options.model} holds no law, so there is nothing to export")
+    if form == "text":
+        emit((printable(own.text(all_digits=True)) + "\n" for own in equations), options)
+    elif form == "latex":
+        emit((own.latex_statement() + "\n" for own in equations), options)
+    elif form == "latex-table":
+        emit(map(latex_table, results), options)
+    else:
+        numbered = len(equations) > 1
+        functions = [own.as_function(f"_{place}" * numbered) for place, own in enumerate(equations, 1)]
+        emit([source(functions, form)], options)

@@ -1,0 +1,117 @@
+"""`lawsmith predict`: one line for each row of the table, in its order."""
+
+import csv
+import io
+from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.cli.console import note, printable
+from lawsmith.cli.display import strict_json
+from lawsmith.cli.models import emit, read_model
+from lawsmith.cli.reading import given_units, read_frame
+from lawsmith.errors import LawsmithError
+from lawsmith.results.conversion import in_fitted_units
+from lawsmith.results.formula import Fit
+from lawsmith.results.law import Discovery
+from lawsmith.tables import find_column, numeric_table
+from lawsmith.tables.names import counted
+
+_ROWS_A_WRITE = 50_000
+Columns = dict[str, Floats]
+
+
+def run(options: Namespace) -> None:
+    results = read_model(options)
+    columns = (_formula_columns if isinstance(results[0], Fit) else _law_columns)(results, options)
+    if options.json:
+        lists = {name: own.tolist() for name, own in columns.items()}
+        emit([strict_json({"rows": len(next(iter(lists.values()))), "columns": lists}), "\n"], options)
+    else:
+        emit(_csv(columns), options)
+
+
+def _formula_columns(fits: Sequence[Fit], options: Namespace) -> Columns:
+    if options.solve:
+        raise LawsmithError("--solve is for laws, and this model holds a formula")
+    frame, out = read_frame(options), Columns()
+    for fit in fits:
+        inputs = _inputs(frame, fit.best.columns, fit, options)
+        if options.interval is None:
+            out[fit.target] = fit.best.predict(inputs)
+        else:
+            names = (fit.target, f"{fit.target}_lower", f"{fit.target}_upper")
+            out |= zip(names, fit.best.predict(inputs, options.interval), strict=True)
+        _note_outside(inputs, fit.ranges)
+        if undefined := int(np.sum(~np.isfinite(out[fit.target]))):
+            rows = counted(undefined, "row")
+            note(f"{fit.target} has no value in {rows}: an input is missing, or the formula is undefined.")
+    return out
+
+
+def _law_columns(results: Sequence[Discovery], options: Namespace) -> Columns:
+    laws, out = dict(enumerate(results[0].laws, 1)), Columns()
+    if not laws:
+        raise LawsmithError(f"{options.model} holds no law, so there is nothing to apply")
+    if options.interval is not None:
+        raise LawsmithError("--interval is for formulas, and this model holds laws")
+    frame, solved = read_frame(options), None
+    if options.solve:
+        solved = find_column(options.solve, [name for law in laws.values() for name in law.columns])
+        laws = {place: law for place, law in laws.items() if solved in law.columns}
+        # Of several laws that hold the column, those will do whose other columns the table has.
+        laws = {place: law for place, law in laws.items() if {*law.columns} <= {*frame, solved}} or laws
+    needed = dict.fromkeys(name for law in laws.values() for name in law.columns if name != solved)
+    inputs = _inputs(frame, list(needed), results[0], options)
+    for place, law in laws.items():
+        prefix = f"law{place}_" * (len(laws) > 1)
+        if solved is None:
+            out |= {f"{prefix}residual": law.residual(inputs), f"{prefix}distance": law.distance(inputs)}
+            continue
+        branches = list(law.solve(solved, inputs).T) or [np.full(len(frame), np.nan)]
+        out |= {prefix + solved + f"_{n}" * (len(branches) > 1): own for n, own in enumerate(branches, 1)}
+        if unsolved := int(np.isnan(branches[0]).sum()):
+            note(f"{law} has no real solution for {solved} in {counted(unsolved, 'row')}.")
+    _note_outside(inputs, results[0].ranges)
+    return out
+
+
+def _inputs(frame: Any, names: Sequence[str], result: Any, options: Namespace) -> Columns:
+    try:
+        found = [find_column(name, list(frame), frame.attrs["text"]) for name in names]
+    except LawsmithError as error:
+        raise LawsmithError(f"the model needs {', '.join(names)}; in {options.table}: {error}") from None
+    table = numeric_table(frame, units=given_units(options, frame), columns=found, keep_gaps=True)
+    units = {name: table.units[own] for name, own in zip(names, found, strict=True) if own in table.units}
+    columns, conversions = in_fitted_units(dict(zip(names, table.values, strict=True)), units, result.units)
+    for line in [*table.notes, *conversions]:
+        note(line)
+    return columns or {"": np.zeros(len(frame))}  # a constant needs only the number of rows
+
+
+def _note_outside(inputs: Columns, ranges: Mapping[str, tuple[float, float]]) -> None:
+    beyond = {
+        name: mask
+        for name, column in inputs.items()
+        if name in ranges and (mask := (column < ranges[name][0]) | (column > ranges[name][1])).any()
+    }
+    rows = counted(len(next(iter(inputs.values()))), "row")
+    if not beyond:
+        note(f"Outside the fitted range: 0 of {rows}.")
+        return
+    count = np.count_nonzero(np.any(list(beyond.values()), axis=0))
+    limits = "; ".join(f"{name} from {ranges[name][0]:.6g} to {ranges[name][1]:.6g}" for name in beyond)
+    note(f"Outside the fitted range ({limits}): {count:,} of {rows}. Trust those less.", "yellow")
+
+
+def _csv(columns: Columns) -> Iterator[str]:
+    # A spreadsheet would run a name such as =1+1.
+    names = ["'" * name.lstrip().startswith(tuple("=+-@")) + printable(name) for name in columns]
+    csv.writer(header := io.StringIO(), lineterminator="\n").writerow(names)
+    yield header.getvalue()
+    for start in range(0, len(next(iter(columns.values()))), _ROWS_A_WRITE):
+        cells = (map(repr, own[start : start + _ROWS_A_WRITE].tolist()) for own in columns.values())
+        yield "\n".join(map(",".join, zip(*cells, strict=True))) + "\n"

@@ -1,0 +1,83 @@
+"""Results as LaTeX, and as HTML with MathML, which a browser typesets with no script or network."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from lawsmith.expressions.latex import Latex
+from lawsmith.report.summary import FRONT, Fact, Summary, equations_of
+from lawsmith.results.equation import Equation
+
+_CHOSEN = "font-weight: 600; background: rgba(46, 160, 67, 0.16)"
+_CELL = 'style="text-align: left; padding: 0.3em 0.8em"'  # inline, since a notebook has its own style sheet
+
+
+def latex_table(result: Any) -> str:
+    """The front with a star on the chosen formula, or the laws. It needs no package."""
+    lines = [r"\begin{tabular}{rlll}", r"\hline", r"Size & Loss & Verdict & Equation \\", r"\hline"]
+    for own in getattr(result, "front", None) or equations_of(result):
+        star = r"$\star$ " * (hasattr(result, "best") and own.tree == result.best.tree)
+        loss = Latex(()).number(f"{own.loss:.3g}")[0]
+        lines.append(
+            rf"{star}{own.size} & ${loss}$ & {own.verdict} & $\displaystyle {own.latex_statement()}$ \\[2ex]"
+        )
+    return "\n".join([*lines, r"\hline", r"\end{tabular}", ""])
+
+
+def findings_html(summary: Summary) -> str:
+    """The chosen formula or the laws, and what there is to say about them."""
+    parts = []
+    for place, (equation, facts) in enumerate(summary.findings):
+        last = place == len(summary.findings) - 1
+        parts += [
+            f'<div style="font-size: 1.5em; margin: 0.7em 0.5em; overflow-x: auto; padding: 0.2em 0">'
+            f"{_mathml(equation)}</div>",
+            _facts_html([*facts, *summary.facts * last, Fact("As text", [equation.statement()])]),
+        ]
+    return "\n".join(parts or [_facts_html(summary.facts)])
+
+
+def tables_html(summary: Summary) -> str:
+    parts = []
+    for title, equations in summary.tables.items():
+        head = "".join(f"<th {_CELL}>{word}</th>" for word in ("", "Size", "Loss", "Verdict", "Formula"))
+        rows = [f"<tr>{head}</tr>"]
+        for own in equations:
+            is_best = title == FRONT and own.tree == summary.findings[0].equation.tree
+            cells = (
+                "chosen" * is_best,
+                own.size,
+                f"{own.loss:.3g}",
+                own.verdict.replace(" ", "&nbsp;"),
+                _mathml(own),
+            )
+            row = "".join(f"<td {_CELL}>{cell}</td>" for cell in cells)
+            rows.append(f'<tr style="{_CHOSEN * is_best}">{row}</tr>')
+        parts.append(f'<h3>{title}</h3><div style="overflow-x: auto">{_table(rows)}</div>')
+    return "\n".join(parts)
+
+
+def text_html(text: str) -> str:
+    """A notebook would look for mathematics between dollar signs, unless each stands apart."""
+    return escape(text).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
+
+
+def _facts_html(facts: Sequence[Fact]) -> str:
+    rows = []
+    for label, lines in facts:
+        shown = (text_html(line) if isinstance(line, str) else _mathml(line) for line in lines)
+        cell = "".join(f'<div style="margin: 0.15em 0">{line}</div>' for line in shown)
+        rows.append(f"<tr><th {_CELL}>{label}</th><td {_CELL}>{cell}</td></tr>")
+    return _table(rows)
+
+
+def _table(rows: Sequence[str]) -> str:
+    style = "margin-left: 0; border-collapse: collapse; table-layout: auto"
+    return f'<table style="{style}">{"".join(rows)}</table>'
+
+
+def _mathml(equation: Equation) -> str:
+    from latex2mathml.converter import convert
+
+    latex = equation.latex_statement().replace("(-", "({-}")  # or it is spaced as a subtraction
+    return convert(latex).replace('display="inline"', 'displaystyle="true"', 1)
