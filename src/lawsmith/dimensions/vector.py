@@ -27,16 +27,18 @@ class Dimension:
     def __mul__(self, other: Dimension) -> Dimension:
         if not other.exponents:
             return self
+        if not self.exponents:
+            return other
         merged = dict(self.exponents)
         for base, power in other.exponents.items():
             merged[base] = merged.get(base, 0) + power
         return Dimension(merged)
 
     def __truediv__(self, other: Dimension) -> Dimension:
-        return self * other**-1
+        return DIMENSIONLESS if self is other else self * other**-1
 
     def __pow__(self, power: Exponent) -> Dimension:
-        if not self.exponents:
+        if not self.exponents or power == 1:
             return self
         return Dimension({base: own * power for base, own in self.exponents.items()})
 

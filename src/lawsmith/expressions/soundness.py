@@ -114,6 +114,8 @@ class _Solver:
         )
 
     def settled(self, dimension: Dimension) -> Dimension:
+        if min(dimension.exponents, default="a")[0] > _NUMBER:
+            return dimension
         exponents = self._resolved(dimension).exponents
         return Dimension({base: power for base, power in exponents.items() if base[0] > _NUMBER})
 

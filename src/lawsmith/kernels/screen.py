@@ -25,9 +25,16 @@ class Features(NamedTuple):
     keys: Floats  # of their dimensions; NaN matches any
     bits: Floats
     lengths: Floats  # before they were made 1
+    numbers: Ints  # by which picks name them, in rising order
+
+    def take(self, chosen: slice | Ints) -> "Features":
+        return Features(*(field[chosen] for field in self))
 
     def first(self, count: int) -> "Features":
-        return Features(*(field[:count] for field in self))
+        return self.take(slice(count))
+
+    def numbered(self, start: int, stop: int) -> "Features":
+        return self.take(slice(*np.searchsorted(self.numbers, [start, stop])))
 
 
 class Queries(NamedTuple):
@@ -52,7 +59,7 @@ def unit_features(values: Floats, chosen: Ints, keys: Floats, bits: Floats) -> F
     unit, squares = np.empty((2, len(chosen), values.shape[1]), np.float32)
     lengths = np.empty(len(chosen))
     _normalise(values, chosen, unit, squares, lengths)
-    return Features(unit, squares, keys[chosen], bits[chosen], lengths)
+    return Features(unit, squares, keys[chosen], bits[chosen], lengths, np.arange(len(chosen)))
 
 
 def screen(features: Features, queries: Queries, picks: int, evidence: float, unit_bits: float) -> Picks:
@@ -74,10 +81,11 @@ def screen(features: Features, queries: Queries, picks: int, evidence: float, un
         _keep_best(
             dots, norms, penalty[tile], features.keys[tile], queries.keys, mismatch, start, scratch, result
         )
-    return result._replace(
-        scores=result.scores * before[:, None],
-        weights=result.weights * gauge[:, None] / features.lengths[result.features],
-    )
+    if not len(penalty):
+        return result
+    weights = result.weights * gauge[:, None] / features.lengths[result.features]
+    numbers = np.where(result.features < 0, -1, features.numbers[result.features])
+    return Picks(numbers, result.scores * before[:, None], weights, before)
 
 
 @kernel

@@ -42,6 +42,12 @@ def neighbours(columns: Floats) -> Ints:
     return nearest
 
 
+def likeness(residuals: Floats, nearest: Ints) -> float:
+    """The correlation between the residuals of neighbours."""
+    own = residuals[: nearest.shape[1]] - residuals[: nearest.shape[1]].mean()
+    return float((own[nearest] * own).mean() / (np.square(own).mean() or 1.0))
+
+
 def find_pattern(residuals: Floats, columns: Floats, nearest: Ints) -> Pattern:
     """Look for trends and waves along each column, for interactions, and for likeness between neighbours."""
     count, scores = len(residuals), ranks(residuals) * math.sqrt(3)
@@ -55,7 +61,7 @@ def find_pattern(residuals: Floats, columns: Floats, nearest: Ints) -> Pattern:
     trends = np.abs(shapes @ scores) / np.linalg.norm(shapes, axis=1).clip(min=1e-9)
     along = scores[np.argsort(places, axis=1, kind="stable")]
     runs = (along[:, 1:] * along[:, :-1]).mean(axis=1)
-    alike = float((scores[nearest] * scores[: nearest.shape[1]]).mean())
+    alike = likeness(scores, nearest)
     # Neighbours are often mutual, which leaves fewer distinct pairs than links.
     statistics = np.concatenate([trends, runs * math.sqrt(count), [alike * math.sqrt(nearest.size / 1.9)]])
     threshold = NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * len(statistics)))

@@ -1,24 +1,30 @@
 """What a task is told, and how it turns rough formulas into what it hands back."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.expressions.operators import Code
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, constants, postorder, size
-from lawsmith.kernels.program import Program
+from lawsmith.expressions.tree import Node, postorder, size
+from lawsmith.kernels.program import OP, Program
 from lawsmith.search.explicit.fitting import QUICK, Candidate, refit
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.polish import polish
 from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.length import PRECISION
 from lawsmith.search.space import CONSTANT_BITS
 
 SIZE_SLACK = 16  # nodes past the limit that a lead may have, since polishing will take some away
 _NEAR = 0.06  # a constant this close to a round number will probably snap to it
 _MARGIN_BITS = 6.0
+_SAME = 2e-5  # of a spread: what a quick fit leaves unsettled
+_BITS_A_NODE = 3.0
+_CONTENDERS = 10  # places below this are all alike
 # Work: of Python for one formula, and of kernels for each of its nodes on each row.
 _FORMULA_WORK, _NODE_ROW_WORK = 3.5e-4, 5e-9
 
@@ -28,6 +34,10 @@ class Standings(NamedTuple):
 
     bits: Floats
     spreads: Floats
+
+    def leading(self) -> "Standings":
+        keep = self.priority(*self, math.inf) < math.log2(_CONTENDERS)
+        return Standings(self.bits[keep], self.spreads[keep])
 
     def priority(self, bits: Floats, spreads: Floats, tilt: float, visits: Floats | int = 0) -> Floats:
         """Lower is better: the log of one's place among formulas as short, plus one for every `tilt` bits.
@@ -49,6 +59,7 @@ class Brief(NamedTuple):
     best_size: int
     weights: Floats  # for least squares, near the best formula
     standings: Standings
+    leaders: Standings  # those among them that a new formula must be measured against
 
 
 class Lead(NamedTuple):
@@ -77,25 +88,41 @@ class Harvester:
     def __init__(self, problem: Problem, brief: Brief) -> None:
         self.problem, self.objective, self.brief = problem, brief.objective, brief
         self.harvest = Harvest()
-        self._bars = brief.bars.copy()
+        self._bars, self._known = brief.bars.copy(), brief.standings
 
     def offer(self, program: Program, eager: bool = False) -> Lead | None:
         """Fit on all rows and keep as a lead; polish too if it may join the front, or if `eager`."""
         problem, space = self.problem, self.problem.space
         program, prediction = refit(problem, self.objective, program, QUICK)
-        self._charge(len(program), 1)
-        if not math.isfinite(prediction.sum()):
+        parameters = int((program[:, OP] == Code.CONST).sum())
+        spread = self.objective.spread(prediction, parameters)
+        self._charge(len(program), 0.3)
+        if spread == math.inf or (not eager and self._is_known(spread, len(program))):
             return None
+        self._charge(0, 0.7)
         tree = simplify(space.decode(program), space.algebra)
         if size(tree) > space.language.max_size + SIZE_SLACK or not space.language.uses_only_own(tree):
             return None
-        lead, lean_size = self._lead(tree, self.objective.spread(prediction, len(constants(tree))))
-        if lead.spread < math.inf and (eager or self._is_promising(lead, lean_size)):
+        lead, lean_size = self._lead(tree, spread)
+        if eager or self._is_promising(lead, lean_size):
             lead = self._polish(lead)
         if lead.bits + lead.spread == math.inf:
             return None
         self.harvest.leads.append(lead)
+        self._known = Standings(
+            np.append(self._known.bits, lead.bits), np.append(self._known.spreads, lead.spread)
+        )
         return lead
+
+    def offer_all(self, trees: Iterable[Node]) -> None:
+        for tree in trees:
+            if not self.harvest.is_exact:
+                self.offer(self.problem.space.encode(tree))
+
+    def _is_known(self, spread: float, nodes: int) -> bool:
+        """Whether a lead has this very spread, and so is this function. A short way to write it is still news."""
+        same = np.abs(self._known.spreads / spread - 1) < _SAME
+        return bool((self._known.bits[same] < _BITS_A_NODE * nodes).any()) and spread > 10 * PRECISION
 
     def _lead(self, tree: Node, spread: float) -> tuple[Lead, int]:
         nodes = postorder(tree)
@@ -129,6 +156,6 @@ class Harvester:
         )
         return self._lead(candidate.tree, candidate.spread)[0]
 
-    def _charge(self, nodes: int, fits: int) -> None:
+    def _charge(self, nodes: int, fits: float) -> None:
         passes = 2 if self.objective.reweights else 1
         self.harvest.work += fits * passes * (_FORMULA_WORK + _NODE_ROW_WORK * nodes * self.problem.count)

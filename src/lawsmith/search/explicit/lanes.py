@@ -38,5 +38,7 @@ def balanced_weights(problem: Problem, knee: float = 1.0) -> Floats:
     small values of y from being ignored.
     """
     size = np.abs(problem.y)
-    floor = knee * np.median(size) or size.max() or 1.0
+    floor = knee * np.median(size) or (
+        0.0 if problem.y.min() > 0 or problem.y.max() < 0 else 0.03 * size.mean() or 1.0
+    )
     return np.sqrt(problem.weight) / (size + floor)

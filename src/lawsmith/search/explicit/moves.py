@@ -18,7 +18,7 @@ from lawsmith.expressions.tree import Node, call, const, postorder, powers_of, s
 from lawsmith.kernels.evaluate import trace
 from lawsmith.kernels.graft import PATTERN_NAMES, Grafts
 from lawsmith.kernels.program import Program, Rows, encode, pack
-from lawsmith.kernels.screen import Features, Queries, screen
+from lawsmith.kernels.screen import Queries, screen
 from lawsmith.search.bank.build import Bank
 from lawsmith.search.space import Space
 
@@ -38,7 +38,8 @@ QUADRATURE = Move(("sqrt(v**2 + 2*w*g)",), -1)
 TIMES = Move(("w*v*g",), 1, replaces=True)
 REPLACE = Move(("w*g",), 0, replaces=True)
 POWER = Move(("c*v*(u*g)**w",), 1)  # screened on log g
-_MOVES = (ADD, SCALE, HARMONIC, QUADRATURE, TIMES, REPLACE)
+ADD_LOG = Move(("v + w*log(g)",), 0)  # likewise
+_MOVES = (ADD, SCALE, HARMONIC, QUADRATURE, TIMES, REPLACE, POWER, ADD_LOG)
 
 # Moves that need no feature. w starts near ±1/|v|, so that the bend shows within the rows.
 _BENDS = (
@@ -62,7 +63,7 @@ class Catalogue(NamedTuple):
 @lru_cache(maxsize=16)
 def catalogue(language: Language) -> Catalogue:
     names, slots = [*PATTERN_NAMES, "c"], [*map(var, range(len(PATTERN_NAMES))), const(1)]
-    texts = [_DELETE, _FLATTEN, *_BENDS, *(text for move in (*_MOVES, POWER) for text in move.patterns)]
+    texts = [_DELETE, _FLATTEN, *_BENDS, *(text for move in _MOVES for text in move.patterns)]
     trees = {text: substitute(parse(text, names), slots) for text in texts}
     functions = [
         op
@@ -112,6 +113,8 @@ class Sites:
         """Terms of one sum share J, and factors of one product share J·v: the whole stands for them all."""
         if move is ADD:
             fits = ~self.in_sum & (~self.is_number | self.is_exponent | self.is_top)
+        elif move is ADD_LOG:
+            fits = ~self.in_sum & np.array([node.op in ("add", "sub") for node in self.nodes]) | self.is_top
         elif move is REPLACE:
             fits = ~self.is_number | self.in_sum | self.is_exponent | self.is_top
         elif move is HARMONIC or move is QUADRATURE:
@@ -142,34 +145,31 @@ class Sites:
             ),
             pool,
             np.where(lost, -1, np.arange(len(constants))),
-            (1 - powers) * self.keys[sites],
+            np.where([move is ADD_LOG for move in moves], 0, (1 - powers) * self.keys[sites]),
         )
 
 
 def screened_grafts(
     sites: Sites,
     bank: Bank,
-    width: int,
+    shelf: tuple[int, int],
     moves: list[Move],
     places: Ints,
     evidence: float,
     picks: int,
 ) -> list[tuple[float, ...]]:
-    """For each move at its place, the grafts of the best features, as lines of Grafts."""
+    """For each move at its place, the grafts of the best features in a range of the bank, as lines of Grafts."""
     number, lines = catalogue(sites.space.language).number, []
-    on_logs = np.array([move is POWER for move in moves])
+    on_logs = np.array([move is POWER or move is ADD_LOG for move in moves])
     for logs in (False, True):
         chosen = np.flatnonzero(on_logs == logs).tolist()
-        features: Features = bank.features.first(width)
-        if logs:
-            features = bank.positive_logs.first(int(np.searchsorted(bank.log_members, width)))
-        if not chosen or not len(features.bits):
+        if not chosen:
             continue
+        features = (bank.positive_logs if logs else bank.features).numbered(*shelf)
         queries = sites.queries([moves[i] for i in chosen], places[chosen])
         best = screen(features, queries, picks, evidence, sites.space.unit_bits)
         found, exact = best.features, np.ones(best.features.shape)
         if logs:
-            found = np.where(found < 0, -1, bank.log_members[found])
             exact = 1 / np.abs(bank.values(found)).mean(axis=2)
         for i, *own in zip(chosen, found.tolist(), best.weights.tolist(), exact.tolist(), strict=True):
             patterns, place = [number[text] for text in moves[i].patterns if text in number], places[i]
@@ -179,7 +179,7 @@ def screened_grafts(
     return lines
 
 
-def all_moves(sites: Sites, only: tuple[Move, ...] = (*_MOVES, POWER)) -> tuple[list[Move], Ints]:
+def all_moves(sites: Sites, only: tuple[Move, ...] = _MOVES) -> tuple[list[Move], Ints]:
     places = [sites.where(move) for move in only]
     return [move for move, own in zip(only, places, strict=True) for _ in own], np.concatenate(places)
 

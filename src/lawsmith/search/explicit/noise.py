@@ -103,13 +103,15 @@ class HeavyTails(Likelihood):
         return self.precision * np.sqrt((tails + 1) / (tails + np.square(self.errors(prediction)) / variance))
 
 
-def likeliest(problem: Problem, predictions: Iterable[tuple[Floats, int, float]]) -> tuple[Noise, int]:
+def likeliest(
+    problem: Problem, predictions: Iterable[tuple[Floats, int, float]], heavy_tails: bool
+) -> tuple[Noise, int]:
     """The noise, and which of the (prediction, constants, bits), that together describe y best."""
     typical = float(np.median(np.abs(problem.y)))
     knees = [math.inf] if problem.sigma is not None else [math.inf, 0.0, *(typical * knee for knee in _KNEES)]
     best = (math.inf, Noise(), 0)
     for place, (prediction, parameters, bits) in enumerate(predictions):
-        heavy = _TAILS if problem.count - parameters >= _SPARE_ROWS else ()
+        heavy = _TAILS if heavy_tails and problem.count - parameters >= _SPARE_ROWS else ()
         for noise in (Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)):
             objective = noise.objective(problem, prediction, problem.count)
             total = objective.surprise(prediction, parameters) + bits

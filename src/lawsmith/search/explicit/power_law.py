@@ -42,9 +42,9 @@ def exponent_steps(values: Floats) -> Floats:
     return np.where(values.min(axis=1, initial=0) < 0, 1.0, 0.5)
 
 
-def scaled_to_fit(problem: Problem, tree: Node, values: Floats) -> Node:
-    """The tree times the constant that a robust eye would give it. `values` are on the leading rows."""
-    ratios = problem.y[: len(values)] / values
+def scaled_to_fit(tree: Node, values: Floats, target: Floats) -> Node:
+    """The tree, which has these values, times the median of what the target is to them."""
+    ratios = target / values
     ratios = ratios[np.isfinite(ratios)]
     return call("mul", const(np.median(ratios) if len(ratios) else 1.0), tree)
 
@@ -75,7 +75,7 @@ def power_laws(problem: Problem, brief: Brief, columns: Sequence[int]) -> Harves
                     seen.add(mark)
                     tree = power_product(full_exponents(problem, columns, exponents))
                     values = monomial_values(exponents[None], X)[0]
-                    harvester.offer(space.encode(scaled_to_fit(problem, tree, values)), eager=True)
+                    harvester.offer(space.encode(scaled_to_fit(tree, values, problem.y)), eager=True)
     return harvester.harvest
 
 
@@ -114,7 +114,10 @@ def shape(problem: Problem, columns: Sequence[int], weights: Floats) -> Shape:
             whole = [axis * top / np.abs(axis).max() for top in (1, 2, 3, 4)]
             nearest = min(whole, key=lambda own: np.abs(own - own.round()).max() + 0.04 * np.abs(own).max())
             if np.abs(nearest - nearest.round()).max() < 0.3:
-                groups += [nearest.round(), -nearest.round()]
+                groups += [
+                    nearest.round() * power
+                    for power in (1, -1, 0.5, -0.5)[: 2 + 2 * (np.abs(nearest).max() > 1.5)]
+                ]
     return Shape(
         [full_exponents(problem, columns, own) for own in prefactors],
         tuple(column for column, bends in zip(columns, curved, strict=True) if bends),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -31,16 +32,18 @@ from lawsmith.search.space import Space
 
 _LOOSE_SHARE = 0.7  # of steps free every coefficient first; the rest keep ties and exact numbers
 _LOCAL_SHARE = 0.2  # of steps draw features from the formula's own parts
-_LOCAL_SIZE = 700
-_WIDTHS = (1200, 4000, 16000)  # how far into the bank a step looks
+_LOCAL_SIZE = 900
+_WIDTHS = (600, 2500, 10_000)  # how far into the bank a step looks
 _SCREEN_FLOPS = 5e8  # for one step; a deep look tries fewer moves
-_PICKS, _BENDS = 2, 48
-_FIRST_FIT, _SECOND_FIT, _FINALISTS = 5, 30, 16  # iterations for all variants, and for the best few
+_PICKS, _BENDS = 4, 96
+_SCANNED_SHARE = 0.35  # of steps look among the features with constants inside
+_WORST_LOSS = 3.0  # a variant with so many times the error is an ancestor, known already
+_FIRST_FIT, _SECOND_FIT, _FINALISTS = 5, 30, 24  # iterations for all variants, and for the best few
 _LONGEST_WALK = 4
 _OFFERED = 3  # variants of a step that become leads
 _SAME = 2e-4  # two variants whose errors agree so well are taken for one
 _EVIDENCES = (8, 16, 48)  # in screening: the fewer rows are pretended, the cheaper the features picked
-_KNEES = (None, None, 1.0, 0.05)  # how a walk weighs the rows: by the objective, or see `balanced_weights`
+_KNEES = (None, None, 1.0, 0.0)  # how a walk weighs the rows: by the objective, or see `balanced_weights`
 _STEP_WORK, _FLOP_WORK, _NODE_ROW_WORK = 1.2e-3, 1.2e-11, 1.5e-9
 
 
@@ -65,7 +68,7 @@ def refine(
         for _ in range(_LONGEST_WALK):
             if harvester.harvest.work > work or harvester.harvest.is_exact:
                 return harvester.harvest
-            if knee:
+            if knee is not None:
                 weights = balanced_weights(problem, knee)
             elif brief.objective.reweights:
                 weights = brief.objective.weights(predict(problem, problem.space.encode(lead.tree)), 0.2)
@@ -74,7 +77,7 @@ def refine(
             harvester.harvest.visited.append(lead)
             family = [lead, *Step(harvester, lane, weights, rng).improve(lead, tilt, noisy)]
             bits, spreads = np.array([(own.bits, own.spread) for own in family]).T
-            best = int(np.argmin(brief.standings.priority(bits, spreads, tilt, np.eye(len(family))[0])))
+            best = int(np.argmin(brief.leaders.priority(bits, spreads, tilt, np.eye(len(family))[0])))
             if not best:
                 break
             lead = family[best]
@@ -105,26 +108,26 @@ class Step:
             return []
         bank = self._local_bank(sites) if self.rng.random() < _LOCAL_SHARE else self.bank
         moves, places = all_moves(sites)
-        width = min(_WIDTHS[self.rng.integers(len(_WIDTHS))], len(bank.members))
-        flops = 2 * (int(sites.is_constant.sum()) + 2) * self.count * width
+        shelf = self._shelf(bank)
+        flops = 2 * (int(sites.is_constant.sum()) + 2) * self.count * (shelf[1] - shelf[0] + 1)
         chosen = self.rng.permutation(len(moves))[: max(int(_SCREEN_FLOPS / flops), 6)]
         self.harvester.harvest.work += _FLOP_WORK * flops * len(chosen)
         evidence = self.count if noisy else _EVIDENCES[self.rng.integers(len(_EVIDENCES))]
         lines = screened_grafts(
-            sites, bank, width, [moves[i] for i in chosen], places[chosen], evidence, _PICKS
+            sites, bank, shelf, [moves[i] for i in chosen], places[chosen], evidence, _PICKS
         )
         offset = lead.bits - self._bits(*pack([sites.program]))[0]
 
         def priority(errors: Floats, bits: Floats) -> Floats:
             """As if a variant's spread and price stood to the lead's as they do on these rows."""
-            spreads = np.where(
-                np.abs(errors / error - 1) < _SAME, np.inf, lead.spread * np.sqrt(errors / error)
-            )
-            return self.harvester.brief.standings.priority(bits + offset, spreads, tilt)
+            ratio = errors / error
+            stale = (np.abs(ratio - 1) < _SAME) | (ratio > _WORST_LOSS)
+            spreads = np.where(stale, np.inf, lead.spread * np.sqrt(ratio))
+            return self.harvester.brief.leaders.priority(bits + offset, spreads, tilt)
 
         others = [self.space.encode(form) for form in _exponent_forms(self.space, lead.tree)]
-        best = self._best_variants(sites, bank, lines, _BENDS, others, priority, _OFFERED)
-        return [child for program in best if (child := self.harvester.offer(program))]
+        best = self._best_variants(sites, bank, lines, _BENDS, others, priority, 2 * _OFFERED)
+        return list(islice(filter(None, map(self.harvester.offer, best)), _OFFERED))
 
     def shorten(self, tree: Node) -> None:
         sites, error = self._sites(simplify(tree, self.space.loose_algebra))
@@ -138,10 +141,18 @@ class Step:
 
         self.harvester.offer(sites.program, eager=True)
         for bank in (self.bank, self._local_bank(sites)):
-            lines = screened_grafts(sites, bank, len(bank.members), moves, places, 16.0, 1)
+            lines = screened_grafts(sites, bank, (0, len(bank.members)), moves, places, 16.0, 1)
             for program in self._best_variants(sites, bank, lines, 0, [], priority, 1):
                 if fit([program], self.rows, 0)[1][0] < 4 * error:
                     self.harvester.offer(program, eager=True)
+
+    def _shelf(self, bank: Bank) -> tuple[int, int]:
+        width = _WIDTHS[self.rng.integers(len(_WIDTHS))]
+        if len(bank.members) < 2 * _WIDTHS[0]:
+            return 0, len(bank.members)
+        if self.rng.random() < _SCANNED_SHARE:
+            return bank.scanned, min(bank.scanned + 2 * width, len(bank.members))
+        return 0, min(width, bank.scanned)
 
     def _sites(self, tree: Node) -> tuple[Sites | None, float]:
         (program,), (error,) = fit([self.space.encode(tree)], self.rows, _SECOND_FIT, 1e-5)

@@ -17,9 +17,11 @@ from lawsmith.search.explicit.leads import Leads
 from lawsmith.search.explicit.noise import Likelihood, Noise, likeliest
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.patterns import Pattern, find_pattern, independent_rows, neighbours
+from lawsmith.search.patterns import Pattern, find_pattern, independent_rows, likeness, neighbours
 
 _DRIFT = 0.1  # in the log of the rows' scales, or of the evidence: less is not worth scoring everything again
+_NOISY = 0.5  # `Pattern.strength` below which the residuals are mostly noise
+_ISOLATED = 0.25  # the same for the residuals' own values, below which large ones are outliers, not misfit
 _NOISE_ROWS = 1024
 
 
@@ -33,14 +35,19 @@ class State:
         self._noise_read_at = math.inf  # the least spread at that time
         self._neighbours: dict[tuple[int, ...], Ints] = {}
 
+    @property
+    def is_noisy(self) -> bool:
+        return self.pattern.strength < _NOISY
+
     def brief(self) -> Brief:
-        weights = self.objective.weights(self.prediction, 0.2)
+        weights, standings = self.objective.weights(self.prediction, 0.2), self.leads.standings()
         return Brief(
             self.objective,
             self.front.bars(),
             self.front.best.size if self.front else 0,
             weights,
-            self.leads.standings(),
+            standings,
+            standings.leading(),
         )
 
     def absorb(self, harvest: Harvest) -> None:
@@ -66,13 +73,15 @@ class State:
         return predict(self.problem, self.problem.space.encode(tree))
 
     def pattern_in(self, tree: Node, prediction: Floats) -> Pattern:
+        columns = np.vstack([prediction, self.problem.X])
+        return find_pattern(self.objective.errors(prediction), columns, self._nearest(tree))
+
+    def _nearest(self, tree: Node) -> Ints:
         X = self.problem.X
         used = tuple(range(len(X)) if len(X) <= 4 else variables(tree) or range(len(X)))
         if used not in self._neighbours:
             self._neighbours[used] = neighbours(X[list(used)]) if used else np.zeros((1, 1), int)
-        return find_pattern(
-            self.objective.errors(prediction), np.vstack([prediction, X]), self._neighbours[used]
-        )
+        return self._neighbours[used]
 
     def adopt(self, objective: Objective, candidates: Iterable[Candidate]) -> None:
         self.objective = objective
@@ -88,6 +97,7 @@ class State:
         if not isinstance(objective, Likelihood):
             return objective.with_evidence(evidence)
         few = self._few_rows
+        heavy = likeness(residuals, self._nearest(accurate.tree)) < _ISOLATED
         rivals = []
         for candidate in dict.fromkeys([best, accurate]):
             program = problem.space.encode(candidate.tree)
@@ -97,10 +107,12 @@ class State:
                 programs += [fit([program], few.rows.weighted(relative), 8, 1e-4)[0][0]]
                 programs += [
                     refit(few, Noise(math.inf, tails).objective(few, few.y, 1), program, QUICK)[0]
-                    for tails in (math.inf, 1.0)
+                    for tails in (math.inf, 1.0)[: 1 + heavy]
                 ]
             rivals += [(own, predict(few, own), candidate) for own in programs]
-        noise, winner = likeliest(few, [(values, own.parameters, own.bits) for _, values, own in rivals])
+        noise, winner = likeliest(
+            few, [(values, own.parameters, own.bits) for _, values, own in rivals], heavy
+        )
         return noise.objective(problem, predict(problem, rivals[winner][0]), evidence)
 
     def _read_noise(self) -> float:

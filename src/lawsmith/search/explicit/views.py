@@ -1,7 +1,7 @@
 """Views: transformations of the target under which a law becomes a short sum of bank features.
 
 Rows are weighted so that a view's residuals stay on the target's own scale. To add a view,
-subclass View, or add a line to LINKS, and list it in `plan`.
+add a line to LINKS or subclass View, and list its Angle in `openings.py`.
 """
 
 from abc import ABC, abstractmethod
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats, Ints
+from lawsmith.arrays import Floats
 from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.expressions.parse import parse
 from lawsmith.expressions.tree import ONE, Node, call, chain, const, monomial, num, substitute
@@ -29,6 +29,7 @@ from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.linear import rounded_exponents, solve
 
 Term = tuple[int, int]  # (family, feature)
+EXACT = 1e-20  # of the target's sum of squares: a fit that leaves less is worth checking at once
 _DENOMINATORS = 400  # a dearer feature can be nearly constant, and u·g would then explain u for nothing
 
 
@@ -53,7 +54,18 @@ LINKS = {
     ),
     "sine": Link(np.sin, np.cos, parse("asin(s)", "s"), None, 1.7),
     "exponential": Link(np.exp, np.exp, parse("log(s)", "s"), None, 300),
+    # For fractions: what is left to go, and the odds against.
+    "saturation": Link(lambda u: -np.log1p(-u), lambda u: 1 / (1 - u), parse("1 - exp(-s)", "s"), None, 1.3),
+    "odds": Link(lambda u: 1 / u - 1, lambda u: u**-2, parse("1/(1 + s)", "s"), None, 1.3),
 }
+
+
+class Angle(NamedTuple):
+    """Names a view: link(y/M) as a `sum`, a `ratio` of sums or a `product`; M has the exponents `prefactor`."""
+
+    link: str
+    prefactor: tuple[float, ...]
+    form: str = "sum"
 
 
 class Family(NamedTuple):
@@ -62,7 +74,7 @@ class Family(NamedTuple):
     features: Features
     multiplier: Floats
     key: float
-    values: Callable[[Ints], Floats]
+    is_log: bool = False
 
 
 class View(ABC):
@@ -72,105 +84,119 @@ class View(ABC):
     base: Floats
     families: list[Family]
 
-    def vectors(self, terms: Sequence[Term]) -> Floats:
-        lines = [self.families[f].values(np.array(g)) * self.families[f].multiplier for f, g in terms]
-        return np.vstack([self.base, *lines])
-
-    @abstractmethod
-    def formulas(self, terms: Sequence[Term]) -> Iterator[Node]:
-        """Formulas for y, from a fit on these terms."""
-
-
-class LinkView(View):
-    """link(y/M) as a sum of features; if `ratio`, as a ratio of two sums."""
-
-    def __init__(
-        self, problem: Problem, bank: Bank, weights: Floats, exponents: Floats, link: str, ratio: bool
-    ) -> None:
+    def __init__(self, problem: Problem, bank: Bank, weights: Floats, angle: Angle) -> None:
         space, rows = problem.space, bank.X.shape[1]
-        self.bank, self.link, self.exponents = bank, LINKS[link], exponents
-        prefactor = monomial_values(exponents[None], bank.X)[0]
+        self.problem, self.bank, self.link, self.exponents = (
+            problem,
+            bank,
+            LINKS[angle.link],
+            np.array(angle.prefactor),
+        )
+        prefactor = monomial_values(self.exponents[None], bank.X)[0]
         u = problem.y[:rows] / prefactor
         # Powers of u are taken at size 1, so that none overflows.
-        self.size = (
-            float(np.nanmedian(np.abs(u))) * (np.sign(np.nanmedian(u)) or 1.0) if self.link.power else 1.0
-        )
+        middle = np.sort(np.nan_to_num(u))[rows // 2]
+        self.size = float(np.copysign(np.abs(u[np.isfinite(u)]).mean(), middle)) if self.link.power else 1.0
         u = u / self.size
         seen, weights = (
             self.link.forward(u),
             np.abs(weights[:rows] * prefactor * self.size / self.link.slope(u)),
         )
         defined = np.isfinite(seen * weights)
-        seen, weights = np.where(defined, seen, 0.0), np.where(defined, weights, 0.0)
-        key = space.key(space.target) - monomial_keys(space, exponents)
-        pure = not abs(key) > KEY_TOLERANCE
-        self.target, self.base = seen * weights, weights[None][: int(pure)]
-        self.families = [Family(bank.features, weights, key * (self.link.power or 0), bank.values)]
-        if ratio:
-            cheap = bank.features.first(_DENOMINATORS)
-            cheap = cheap._replace(bits=np.append(np.inf, cheap.bits[1:]))
-            self.families.append(Family(cheap, self.target, 0.0, bank.values))
-        one_sign = self.link.power in (1, -1, None) or np.mean(u < 0) < 0.2
+        self.seen, self.weights = np.where(defined, seen, 0.0), np.where(defined, weights, 0.0)
+        self.key = (space.key(space.target) - monomial_keys(space, self.exponents)) * (self.link.power or 1)
         self.applies = bool(
-            one_sign
+            (self.link.power in (1, -1, None) or np.mean(u < 0) < 0.2)
             and defined.mean() > 0.8
-            and (pure or self.link.power)
+            and (self.link.power or not abs(self.key) > KEY_TOLERANCE)
             and np.nanmax(np.abs(u)) < self.link.largest
             and space.language.uses_only_own(self.link.inverse)
         )
 
+    def vectors(self, terms: Sequence[Term]) -> Floats:
+        lines = self.bank.values(np.array([feature for _, feature in terms], int))
+        for line, (number, _) in zip(lines, terms, strict=True):
+            family = self.families[number]
+            line[:] = (log_sizes(line)[0] if family.is_log else line) * family.multiplier
+        return np.concatenate([self.base, lines])
+
     def formulas(self, terms: Sequence[Term]) -> Iterator[Node]:
+        """Formulas for y, from a fit on these terms."""
+        outside = [const(self.size) if self.link.power else ONE, monomial(self.exponents)]
+        return (chain("mul", [*outside, substitute(self.link.inverse, [own])]) for own in self._fits(terms))
+
+    @abstractmethod
+    def _fits(self, terms: Sequence[Term]) -> Iterator[Node]:
+        """Formulas for what is `seen`."""
+
+
+class SumView(View):
+    """A sum of features; or a ratio of two sums, since u = A/(1 − B) is u = A + u·B."""
+
+    def __init__(self, problem: Problem, bank: Bank, weights: Floats, angle: Angle) -> None:
+        super().__init__(problem, bank, weights, angle)
+        self.target, self.base = (
+            self.seen * self.weights,
+            self.weights[None][: not abs(self.key) > KEY_TOLERANCE],
+        )
+        self.families = [Family(bank.features, self.weights, self.key)]
+        if angle.form == "ratio":
+            cheap = bank.features.numbered(1, min(_DENOMINATORS, bank.scanned))
+            self.families.append(Family(cheap, self.target, 0.0))
+
+    def _fits(self, terms: Sequence[Term]) -> Iterator[Node]:
         weights = solve(self.vectors(terms), self.target)[0].tolist()
         above, below = [const(weights.pop(0)) for _ in self.base], [ONE]
         for (family, feature), weight in zip(terms, weights, strict=True):
             (below if family else above).append(
                 call("mul", const(-weight if family else weight), self.bank.tree(feature))
             )
-        inner = call("div", chain("add", above), chain("add", below))
-        size = const(self.size) if self.link.power else ONE
-        yield chain("mul", [size, monomial(self.exponents), substitute(self.link.inverse, [inner])])
+        yield call("div", chain("add", above), chain("add", below)) if len(below) > 1 else chain("add", above)
 
 
-class LogView(View):
-    """log|y| as a sum of logarithms of features, and of features. The columns' own powers come free."""
+class ProductView(View):
+    """The logarithm as a sum of logarithms of features, and of features. The columns' own powers come free."""
 
-    def __init__(self, problem: Problem, bank: Bank, weights: Floats, columns: Sequence[int]) -> None:
-        self.problem, self.bank, self.columns = problem, bank, list(columns)
-        y = problem.y[: bank.X.shape[1]]
-        logs, defined = log_sizes(np.vstack([np.full(len(y), np.e), bank.X[self.columns], y]))
-        weights = defined * np.abs(y) * weights[: len(y)]
+    def __init__(
+        self, problem: Problem, bank: Bank, weights: Floats, angle: Angle, columns: Sequence[int]
+    ) -> None:
+        super().__init__(problem, bank, weights, angle)
+        self.columns = list(columns)
+        logs, defined = log_sizes(np.vstack([np.full(len(self.seen), np.e), bank.X[self.columns], self.seen]))
+        weights = defined * np.abs(self.seen) * self.weights
         self.target, self.base = logs[-1] * weights, logs[:-1] * weights
-        self.families = [
-            Family(bank.logs, weights, np.nan, lambda g: log_sizes(bank.values(bank.log_members[g]))[0]),
-            Family(bank.features, weights, 0.0, bank.values),
-        ]
-        self.applies = bool(defined.mean() > 0.5) and len(y) > len(self.base) + 2
+        self.families = [Family(bank.logs, weights, np.nan, is_log=True), Family(bank.features, weights, 0.0)]
+        self.applies &= bool(defined.mean() > 0.5) and len(weights) > len(self.base) + 2
 
-    def formulas(self, terms: Sequence[Term]) -> Iterator[Node]:
-        bank, terms = self.bank, sorted(terms)
-        factors = [int(bank.log_members[feature]) for family, feature in terms if not family]
-        bases = np.vstack([bank.X[self.columns], bank.values(np.array(factors, int))])
-        negative = bases.max(axis=1) <= 0
-        steps = np.concatenate(
-            [
-                [0.0],
-                exponent_steps(np.where(negative[:, None], -bases, bases)),
-                np.zeros(len(terms) - len(factors)),
-            ]
-        )
-        steps[1 : 1 + len(self.columns)] = exponent_steps(bank.X[self.columns])
+    def _fits(self, terms: Sequence[Term]) -> Iterator[Node]:
+        """With exponents rounded; and with those left free that do not round well."""
+        bank, terms, count = self.bank, sorted(terms), len(self.columns)
+        factors = bank.values(np.array([feature for family, feature in terms if not family], int))
+        negative = factors.max(axis=1) <= 0
+        bases = np.vstack([bank.X[self.columns], np.where(negative[:, None], -factors, factors)])
+        steps = np.concatenate([[0.0], exponent_steps(bases), np.zeros(len(terms) - len(factors))])
         vectors = self.vectors(terms)
         exact, free = rounded_exponents(vectors, self.target, steps), solve(vectors, self.target)[0]
         free = np.where((steps == 1) | ((np.abs(free - exact) < 0.02) & (steps > 0)), exact, free)
         for weights in [exact, free][: 1 + bool(((free != exact) & (steps > 0)).any())]:
-            own, rest = np.split(weights[1:], [len(self.columns)])
-            parts, growth = [power_product(full_exponents(self.problem, self.columns, own))], []
-            for place, ((family, feature), weight) in enumerate(zip(terms, rest.tolist(), strict=True)):
+            parts, growth = (
+                [power_product(full_exponents(self.problem, self.columns, weights[1 : count + 1]))],
+                [],
+            )
+            for place, ((family, feature), weight) in enumerate(
+                zip(terms, weights[count + 1 :].tolist(), strict=True)
+            ):
+                tree = bank.tree(feature)
                 if family:
-                    growth.append(call("mul", const(weight), bank.tree(feature)))
+                    growth.append(call("mul", const(weight), tree))
                 else:
-                    base = bank.tree(factors[place])
-                    base = call("neg", base) if negative[len(self.columns) + place] else base
+                    base = call("neg", tree) if negative[place] else tree
                     parts.append(call("pow", base, const(weight) if 2 * weight % 1 else num(weight)))
-            tree = chain("mul", [*parts, call("exp", chain("add", growth))])
-            yield scaled_to_fit(self.problem, tree, evaluate(tree, bank.X, bank.X.shape[1]))
+            tree = chain("mul", [*parts, *([call("exp", chain("add", growth))] if growth else [])])
+            yield scaled_to_fit(tree, evaluate(tree, bank.X, len(self.seen)), self.seen)
+
+
+def view_of(problem: Problem, bank: Bank, weights: Floats, angle: Angle, columns: Sequence[int]) -> View:
+    if angle.form == "product":
+        return ProductView(problem, bank, weights, angle, columns)
+    return SumView(problem, bank, weights, angle)

@@ -1,0 +1,134 @@
+"""Tasks that start from the data alone: which views to try, on which columns, with which hints."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.dimensions.vector import KEY_TOLERANCE
+from lawsmith.expressions.tree import call, monomial, var
+from lawsmith.search.bank.build import Hint
+from lawsmith.search.bank.monomials import lengths, monomial_keys, with_dimension
+from lawsmith.search.explicit.harvest import Brief, Harvest
+from lawsmith.search.explicit.lanes import Lane
+from lawsmith.search.explicit.library import polynomials
+from lawsmith.search.explicit.power_law import full_exponents, shape
+from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.explicit.selection import Beam, select, shapes
+from lawsmith.search.explicit.views import LINKS, Angle
+
+Task = Callable[[Problem], Harvest]
+
+_GROUP_COST, _OUTSIDER_COST = 3, 9
+_SOUND_PREFACTORS = 200
+
+
+class Openings:
+    """`columns` go into the bank; `outsiders` only as they are."""
+
+    def __init__(
+        self, problem: Problem, columns: Sequence[int], outsiders: Sequence[int], weights: Floats
+    ) -> None:
+        self.problem, self.columns, self.outsiders, self.weights = problem, tuple(columns), outsiders, weights
+        self.shape = shape(problem, columns, weights)
+        self.none = (0.0,) * len(problem.X)
+        self.prefactors = self._prefactors()
+
+    def hints(self) -> list[Hint]:
+        """The monomials along which the law bends, sums and differences of like columns, and the outsiders."""
+        space = self.problem.space
+        alike = [(a, b) for a, b in combinations(self.shape.curved, 2) if space.keys[a] == space.keys[b]]
+        cost = round(2 + math.log2(len(alike) or 1))
+        return [
+            *(Hint(monomial(own), monomial_keys(space, own), _GROUP_COST) for own in self.shape.groups),
+            *(Hint(call(op, var(a), var(b)), space.keys[a], cost) for a, b in alike for op in ("sub", "add")),
+            *(Hint(var(column), space.keys[column], _OUTSIDER_COST) for column in self.outsiders),
+        ]
+
+    def views(
+        self, brief: Brief, lane: Lane, beam: Beam, prefactors: Sequence[tuple[float, ...]]
+    ) -> list[Task]:
+        """The likeliest first, since an exact fit ends the round."""
+        none, first = self.none, prefactors[0]
+        groups = [
+            [Angle("identity", none, "product")],
+            [Angle("identity", own) for own in dict.fromkeys([*prefactors, none])],
+        ]
+        groups += [
+            [Angle(link, own) for link in ("reciprocal", "square", "inverse square")] for own in prefactors
+        ]
+        groups += [[Angle("identity", first, "ratio"), Angle("root", first), Angle("inverse root", first)]]
+        groups += [
+            [Angle(link, none, form) for link in LINKS if not LINKS[link].power]
+            for form in ("sum", "product")
+        ]
+        return [self._select(brief, lane, beam, group) for group in groups]
+
+    def main_views(self, brief: Brief, lane: Lane, beam: Beam) -> list[Task]:
+        """For a bank so large that one view is a task."""
+        angles = [
+            Angle("identity", self.none, "product"),
+            *(Angle("identity", own) for own in self.prefactors[:3]),
+        ]
+        angles += [Angle(link, self.prefactors[0]) for link in ("reciprocal", "square")]
+        return [self._select(brief, lane, beam, [angle]) for angle in angles]
+
+    def libraries(self, brief: Brief, columns: Sequence[int]) -> list[Task]:
+        library, bare = (
+            partial(polynomials, brief=brief, weights=self.weights),
+            tuple(self.shape.prefactors[0].tolist()),
+        )
+        inside = [Angle("reciprocal", bare), Angle("identity", bare, "ratio"), Angle("square", bare)]
+        return [
+            partial(
+                library, columns=columns, angles=[Angle("identity", self.none), Angle("square", self.none)]
+            ),
+            partial(library, columns=self.shape.curved, angles=inside),
+        ]
+
+    def shapes(self, brief: Brief, lane: Lane) -> list[Task]:
+        prefactors = dict.fromkeys([tuple(self.shape.prefactors[0].tolist()), self.prefactors[0], self.none])
+        angles = [Angle("identity", self.none, "product"), *(Angle("identity", own) for own in prefactors)]
+        return [
+            partial(shapes, brief=brief, lane=lane, columns=self.columns, angle=own, weights=self.weights)
+            for own in angles
+        ]
+
+    def _select(self, brief: Brief, lane: Lane, beam: Beam, angles: list[Angle]) -> Task:
+        return partial(
+            select,
+            brief=brief,
+            lane=lane,
+            columns=self.columns,
+            angles=angles,
+            beam=beam,
+            weights=self.weights,
+        )
+
+    def _prefactors(self) -> list[tuple[float, ...]]:
+        """What the log fit suggests, and with units the monomials of the right dimension that are nearest to it."""
+        problem, space = self.problem, self.problem.space
+        suggested = [*self.shape.prefactors, np.zeros(len(problem.X))]
+        columns = [*self.columns, *problem.fixed_columns[:4]]
+        sound = (
+            with_dimension(space, columns, space.target)[0][:_SOUND_PREFACTORS]
+            if space.has_units and space.target is not None
+            else []
+        )
+        if len(sound):
+            sound = np.array([full_exponents(problem, columns, own) for own in sound])
+            slopes = (suggested[0] + suggested[1]) / 2
+            nearest = sound[
+                np.argsort(lengths(sound) / 2 + np.abs(sound - slopes).sum(axis=1), kind="stable")
+            ]
+            fitting = [
+                own
+                for own in suggested
+                if not abs(monomial_keys(space, own) - space.key(space.target)) > KEY_TOLERANCE
+            ]
+            whole = [own for own in fitting if not (own % 1).any()]
+            suggested = [*whole[:1], *nearest[:2], suggested[0], *nearest[2:6], *suggested]
+        return list(dict.fromkeys(tuple(own.tolist()) for own in suggested))
