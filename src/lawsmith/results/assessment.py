@@ -60,7 +60,7 @@ class Assessor:
         level = self._level(prediction, len(leaves))
         errors, lone, correlations, leverage = self._errors(inner, level, prediction)
         if candidate.exactness == Exactness.TO_ARITHMETIC:
-            tree, inner = (with_constants(own, map(_without_dust, leaves)) for own in (tree, inner))
+            tree, inner = (with_constants(own, map(without_dust, leaves)) for own in (tree, inner))
         if table.space.has_template:
             numbers, references = frame.in_coherent_units.describe_numbers(inner, errors, lone, self.labels)
         else:
@@ -184,7 +184,7 @@ class Assessor:
         return replace(scatter, additive=level * objective.noise.knee / factor, relative=level)
 
 
-def _without_dust(leaf: Node) -> Node:
+def without_dust(leaf: Node) -> Node:
     """An exact fit finds 9.81 as 9.809999999999997."""
     short = float(f"{leaf.value:.9g}")
     return const(short, leaf.label) if abs(short - leaf.value) <= 3e-13 * abs(short) else leaf

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from lawsmith.arrays import Floats
 from lawsmith.errors import unknown
 from lawsmith.expressions.language import expand

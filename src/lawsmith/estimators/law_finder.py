@@ -1,0 +1,81 @@
+"""f(x) = 0 as a scikit-learn estimator."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from lawsmith.estimators.base import SearchEstimator
+from lawsmith.jobs.laws import find_laws
+from lawsmith.results.law import Discovery
+from lawsmith.tables import numeric_table
+
+
+class LawFinder(SearchEstimator):
+    """Finds the laws that a table's rows obey, with no target column.
+
+    After `fit`, `laws_` lists independent laws, and is empty if the table holds none; `result_` holds
+    all that was found. The manual's reference page describes the parameters.
+    """
+
+    def __init__(
+        self,
+        units: Mapping[str, Any] | None = None,
+        *,
+        constants: str = "auto",
+        natural_units: bool = False,
+        known: Mapping[str, Any] | Sequence[str] | None = None,
+        operators: Sequence[str] | str | None = None,
+        nesting: Mapping[str, Mapping[str, int]] | None = None,
+        max_size: int = 50,
+        effort: float = 1.0,
+        seconds: float | None = None,
+        method: Any = "auto",
+        guesses: Sequence[str] | str | None = None,
+        n_jobs: int | None = None,
+        executor: Any = None,
+        warm_start: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.units = units
+        self.constants = constants
+        self.natural_units = natural_units
+        self.known = known
+        self.operators = operators
+        self.nesting = nesting
+        self.max_size = max_size
+        self.effort = effort
+        self.seconds = seconds
+        self.method = method
+        self.guesses = guesses
+        self.n_jobs = n_jobs
+        self.executor = executor
+        self.warm_start = warm_start
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """`y` is ignored. Ctrl-C stops the search and keeps the best so far."""
+        settings, table = self._settings(), numeric_table(self._as_table(X), units=self.units)
+        earlier = getattr(self, "result_", None) if self.warm_start else None
+        return self._adopt(find_laws(table, settings, earlier=earlier))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        from lawsmith.results.saving import save
+
+        check_is_fitted(self)
+        save([self.result_], path)
+
+    @classmethod
+    def from_results(cls, results: Sequence[Discovery]) -> Self:
+        """A fitted estimator that holds this one result, as `load` returns."""
+        (discovery,) = results
+        finder = cls(dict(discovery.units) or None)
+        finder.feature_names_in_ = np.array(list(discovery.ranges), object)
+        finder.n_features_in_ = len(discovery.ranges)
+        return finder._adopt(discovery)
+
+    def _adopt(self, discovery: Discovery) -> Self:
+        self.result_, self.laws_ = discovery, list(discovery.laws)
+        return self

@@ -1,0 +1,111 @@
+"""From a search's relations to Laws: constants from all rows, the user's units, errors, the verdict and outliers."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from lawsmith.arrays import Floats, Ints
+from lawsmith.expressions.simplify import simplify
+from lawsmith.expressions.tree import Node, constants, variables, with_constants
+from lawsmith.results.assessment import without_dust
+from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE
+from lawsmith.results.frame import Frame
+from lawsmith.results.law import Law
+from lawsmith.search.explicit.fitting import Exactness
+from lawsmith.search.implicit.fitting import Relation, constant_errors, refit, strays
+from lawsmith.search.implicit.geometry import Surface
+from lawsmith.search.implicit.state import State
+from lawsmith.search.implicit.tidy import with_plain_term
+from lawsmith.search.sample import distinct_rows
+
+_ERROR_ROWS = 20_000  # so many give the errors' shape; all rows give their size
+_CLOSE_STEPS, _LARGE_STEPS = 12, 2  # of the final fit; a large table's starts very near its end
+_ROUNDING_TAIL = 30.0  # times the sample's largest distance: rounding alone puts no row farther
+
+
+class LawAssessor:
+    def __init__(
+        self,
+        frame: Frame,
+        X: Floats,
+        state: State,
+        units: Mapping[str, str],
+        ranges: Mapping[str, tuple[float, float]],
+    ) -> None:
+        """X is the rows to fit on, in coherent units; `state` knows a sample of them."""
+        self.frame, self.X, self.state, self.units, self.ranges = frame, X, state, units, ranges
+        self.cloud, self.defined = state.cloud, state.cloud.space.language.defined
+
+    def law(self, relation: Relation) -> tuple[Law, Ints]:
+        """The law, and the rows that break it, worst first."""
+        cloud, frame, surface = self.cloud, self.frame, Surface.of(relation.tree, self.defined)
+        used, X = surface.columns, self.X[surface.columns]
+        rows, repeats = distinct_rows(X)
+        X = X[:, rows] if len(rows) < X.shape[1] else X
+        scales = cloud.scales(used, X, relation.relative)
+        steps = _CLOSE_STEPS if len(rows) <= _ERROR_ROWS else _LARGE_STEPS
+        surface, offsets = refit(surface, X, scales, steps, 1e-7)
+        sizes = np.nan_to_num(np.abs(offsets.distances), nan=np.inf)
+        broken = strays(sizes, relation.parameters)
+        if relation.exact:
+            broken &= sizes > _ROUNDING_TAIL * np.quantile(sizes[:_ERROR_ROWS], 0.8)
+            broken &= ~self._rounded(surface, X, np.flatnonzero(broken), len(rows))
+
+        tree = self._outward(surface.tree)
+        some = slice(None, None, 1 + len(rows) // _ERROR_ROWS)
+        errors, lone, correlations = self._errors(tree, used, X[:, some], relation, len(rows))
+        if relation.exact == Exactness.TO_ARITHMETIC:
+            tree = with_constants(tree, map(without_dust, constants(tree)))
+        numbers, references = frame.describe_numbers(tree, errors, lone)
+        plain = surface.offsets(X[:, some], cloud.spreads[used, None]).distances[~broken[some]]
+        names = {frame.names[column]: column for column in used}
+        law = Law(
+            tree,
+            frame.names,
+            math.sqrt(np.nanmean(np.square(plain))),
+            self._verdict(relation, bool(broken.any())),
+            numbers,
+            frame.known,
+            references,
+            units=self.units,
+            spreads={
+                name: float(cloud.spreads[i] / frame.conversions[i].factor) for name, i in names.items()
+            },
+            ranges={name: self.ranges[name] for name in names if name in self.ranges},
+            contrast=relation.contrast,
+            correlations=tuple(map(tuple, correlations.tolist())),
+        )
+        outliers = np.flatnonzero(broken[repeats])
+        return law, outliers[np.argsort(-sizes[repeats[outliers]], kind="stable")]
+
+    def _rounded(self, surface: Surface, X: Floats, suspects: Ints, count: int) -> Floats:
+        """Which of the suspect rows the coarsest rounding in the sample could have put where they are."""
+        f, gradients = surface.at(X[:, suspects])
+        excused = np.zeros(count, bool)
+        excused[suspects] = np.abs(f) <= self.cloud.steps[surface.columns].max(axis=1) @ np.abs(gradients)
+        return excused
+
+    def _verdict(self, relation: Relation, has_outliers: bool) -> str:
+        if relation.exact and not has_outliers:
+            return EXACT
+        return APPROXIMATE if self.state.pattern(relation).found else WITHIN_NOISE
+
+    def _outward(self, tree: Node) -> Node:
+        algebra = self.cloud.space.algebra
+        outer = self.frame.outward(tree, algebra)
+        return tree if outer == tree else simplify(with_plain_term(outer, algebra), algebra)
+
+    def _errors(
+        self, tree: Node, used: list[int], X: Floats, relation: Relation, count: int
+    ) -> tuple[list[float], list[float], Floats]:
+        """Standard errors; those with the other constants held; and correlations."""
+        if not (values := [leaf.value for leaf in constants(tree)]):
+            return [], [], np.empty((0, 0))
+        surface = Surface.of(self.frame.inward(tree), self.defined)
+        offsets = surface.offsets(X, self.cloud.scales(used, X, relation.relative))
+        errors, correlations = map(np.nan_to_num, constant_errors(surface, offsets, values))
+        independent = relation.evidence / len(self.cloud.part(variables(relation.tree)).rows)
+        errors = errors * math.sqrt(X.shape[1] / count / independent)
+        inflation = np.diag(np.linalg.inv(correlations + 1e-12 * np.eye(len(values))))
+        return errors.tolist(), (errors / np.sqrt(inflation.clip(min=1))).tolist(), correlations

@@ -1,0 +1,200 @@
+"""The terms that laws are made of, each with its values and with how fast noise would change them.
+
+Slopes are differences: every term is evaluated on the rows, and again on the rows moved a little.
+One random direction a row gives, on average, the whole gradient's length at the cost of one value.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from lawsmith.arrays import Floats, Ints
+from lawsmith.dimensions.vector import KEY_TOLERANCE
+from lawsmith.expressions.tree import ONE, Node, call, chain, var
+from lawsmith.expressions.values import values as evaluate
+from lawsmith.search.bank.build import Bank, Hint
+from lawsmith.search.implicit.fitting import Relation, noise_level, row_weights
+from lawsmith.search.implicit.geometry import Surface, directions, normals, projected
+from lawsmith.search.implicit.problem import Cloud
+
+_STEP = 1e-4  # in spreads
+_MOST_FACTORS = 10
+_REPEAT_BITS = 1.5  # a factor again, as in a square
+_WIDEST_ANGLE = 60.0  # radians: a column that spans more is not an angle
+_LARGEST_EXPONENT = 30.0
+_PAIRED_COLUMNS = 6  # up to so many angles, their sums and differences are angles too
+
+
+class Probe(NamedTuple):
+    X: Floats  # (columns, 2·rows): the rows, then the same rows moved
+    steps: Floats  # how far each was moved
+    weights: Floats | None  # of the rows, if a relation is known that is near the law
+
+
+class Library(NamedTuple):
+    values: Floats  # (terms, 2·rows), on a Probe
+    keys: Floats
+    bits: Floats
+    tree: Callable[[int], Node]
+
+
+class Atom(NamedTuple):
+    tree: Node
+    key: float
+    bits: float
+
+
+def probe(
+    cloud: Cloud,
+    laws: Sequence[Node],
+    rows: Ints,
+    rng: np.random.Generator,
+    relative: bool,
+    guide: Relation | None,
+) -> Probe:
+    """The rows are put on the known laws and move along them, so that their consequences have no slope.
+
+    Given a guide, rows move straight across it and are weighted as its fit weighs them.
+    """
+    X, weights = cloud.X[:, rows], None
+    scales = cloud.scales(range(len(X)), X, relative)
+    moves = rng.choice([-1.0, 1.0], X.shape) * rng.uniform(0.8, 1.2, X.shape)
+    if guide:
+        surface = Surface.of(guide.tree, cloud.space.language.defined)
+        offsets = surface.offsets(X[surface.columns], scales[surface.columns])
+        weights = row_weights(offsets, noise_level(offsets.distances, guide.parameters)[0])
+        weights = np.minimum(weights / (np.median(weights) or 1.0), 1e4)
+        moves[surface.columns] = np.nan_to_num(directions(offsets.gradients * scales[surface.columns])[0])
+    if laws:
+        X = projected(cloud, laws, X)
+        moves = normals(cloud, laws, X, scales).along(moves)
+    moves *= scales
+    signed = cloud.signs != 0
+    steps = np.minimum(_STEP, 0.01 / np.abs(moves[signed] / X[signed]).max(axis=0, initial=1e-9))
+    return Probe(np.hstack([X, projected(cloud, laws, X + steps * moves, 1)]), steps, weights)
+
+
+def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
+    """The factors of a family's terms: `powers`, `ratios`, `waves`, `growth`, or `all`."""
+    space, X = cloud.space, cloud.X
+    bits = 1 + math.log2(len(columns))
+    if not space.unit_constants:  # no fitted constant can then stand in for a known one
+        columns = [*columns, *cloud.fixed_columns[:4]]
+    found = [Atom(var(c), space.keys[c], bits) for c in columns]
+    if family in ("ratios", "growth", "all"):
+        found += [Atom(call("div", ONE, var(c)), -space.keys[c], bits + 1) for c in columns if cloud.signs[c]]
+    smooth = [c for c in columns if cloud.levels[c] > 2]
+    pure = [c for c in smooth if not abs(space.keys[c]) > KEY_TOLERANCE]
+    if family in ("waves", "all"):
+        angles = [var(c) for c in pure if np.ptp(X[c]) < _WIDEST_ANGLE]
+        pairs = combinations(angles, 2) if len(angles) <= _PAIRED_COLUMNS else ()
+        priced = [(angle, bits + 1) for angle in angles]
+        priced += [
+            (call(op, *pair), 2 * bits + extra) for pair in pairs for op, extra in (("sub", 1), ("add", 3))
+        ]
+        found += [Atom(call(op, angle), 0.0, price) for angle, price in priced for op in ("sin", "cos")]
+    if family in ("growth", "all"):
+        for c in smooth:
+            if c in pure and np.abs(X[c]).max() < _LARGEST_EXPONENT:
+                found += [Atom(call("exp", own), 0.0, bits + 2) for own in (var(c), call("neg", var(c)))]
+            if cloud.signs[c] > 0:
+                found.append(Atom(call("sqrt", var(c)), space.keys[c] / 2, bits + 2.5))
+                found += [Atom(call("log", var(c)), 0.0, bits + 1.5)] * (c in pure or space.unit_constants)
+    if family == "all":
+        others = [op for op in space.language.operators if op in ("tan", "atan", "sinh", "cosh", "tanh")]
+        others += [op for op, arity in space.language.signatures.values() if arity == 1]
+        found += [Atom(call(op, var(c)), 0.0, bits + 3) for op in others for c in pure]
+    return [atom for atom in found if space.language.uses_only_own(atom.tree)]
+
+
+def logarithms(cloud: Cloud, columns: Sequence[int]) -> list[Atom]:
+    """A sum of these is a power law. The square stands for a column's size, whatever its sign."""
+    usable = [c for c in columns if cloud.X[c].all()]
+    return [
+        Atom(call("log", var(c) if cloud.signs[c] > 0 else call("square", var(c))), 0.0, 2.0) for c in usable
+    ]
+
+
+def listed(factors: Sequence[Atom], X: Floats) -> Library:
+    values = np.array([evaluate(atom.tree, X, X.shape[1]) for atom in factors]).reshape(
+        len(factors), X.shape[1]
+    )
+    keys, bits = np.array([atom.key for atom in factors]), np.array([atom.bits for atom in factors])
+    return Library(values, keys, bits, lambda term: factors[term].tree)
+
+
+def products(factors: Sequence[Atom], X: Floats, size: int, repeat_bits: float = _REPEAT_BITS) -> Library:
+    """The cheapest products of the factors, cheapest first. A function of a column is squared at full price."""
+    single = listed(factors, X)
+    again = np.array(
+        [min(repeat_bits, a.bits) if a.tree.op in ("var", "div") else a.bits + 1 for a in factors]
+    )
+    marks = np.log(np.abs(single.values[:, -3:]) + 1e-30) @ [1.0, math.e, math.pi] + 0.37 * np.nan_to_num(
+        single.keys
+    )
+    count = len(factors)
+    parent, last, bits, mark = np.full(count, -1), np.arange(count), single.bits, marks
+    ends = [0, count]
+    for _ in range(_MOST_FACTORS - 1):
+        level = np.arange(ends[-2], ends[-1])
+        old, new = np.nonzero(last[level, None] <= np.arange(count))
+        old = level[old]
+        price = bits[old] + np.where(last[old] == new, again[new], single.bits[new])
+        order = np.argsort(price, kind="stable")
+        # Products whose logarithms agree on a few rows, as x·y/x and y do, are one.
+        seen = np.concatenate([[0.0], mark, (mark[old] + marks[new])[order]]).round(8)
+        first = np.sort(np.unique(seen, return_index=True)[1]) - len(mark) - 1
+        order = order[first[first >= 0]][:size]
+        order = order[price[order] <= np.sort(np.append(bits, price[order]))[:size].max(initial=0)]
+        if not len(order):
+            break
+        parent, last = np.append(parent, old[order]), np.append(last, new[order])
+        bits, mark = np.append(bits, price[order]), np.append(mark, mark[old[order]] + marks[new[order]])
+        ends.append(len(bits))
+    chosen = np.argsort(bits, kind="stable")[: max(size, count)]
+    values, keys, place = (
+        np.empty((len(chosen), X.shape[1])),
+        single.keys[last[chosen]],
+        np.zeros(len(bits), int),
+    )
+    place[chosen] = np.arange(len(chosen))
+    for low, high in zip(ends, ends[1:], strict=False):  # noqa: RUF007
+        own = np.flatnonzero((chosen >= low) & (chosen < high))
+        values[own] = single.values[last[chosen[own]]]
+        if low:
+            values[own] *= values[place[parent[chosen[own]]]]
+            keys[own] += keys[place[parent[chosen[own]]]]
+
+    def tree(term: int) -> Node:
+        index, parts = chosen[term], []
+        while index >= 0:
+            parts.append(factors[last[index]].tree)
+            index = parent[index]
+        return chain("mul", parts)
+
+    return Library(values, keys, bits[chosen], tree)
+
+
+def from_bank(
+    cloud: Cloud, columns: Sequence[int], X: Floats, size: int, hints: Sequence[Hint] = ()
+) -> Library:
+    """Sums under functions, dimensionless groups, and functions with constants inside."""
+    bank = Bank(
+        cloud.space, X, [*columns, *cloud.fixed_columns[:4] * (not cloud.space.unit_constants)], size, hints
+    )
+    features = bank.features
+    return Library(bank.values(np.arange(len(features.bits))), features.keys, features.bits + 1, bank.tree)
+
+
+def joined(*libraries: Library) -> Library:
+    starts = np.cumsum([0, *(len(library.bits) for library in libraries)])
+
+    def tree(term: int) -> Node:
+        which = int(np.searchsorted(starts, term, side="right")) - 1
+        return libraries[which].tree(term - starts[which])
+
+    values, keys, bits = (np.concatenate([library[field] for library in libraries]) for field in range(3))
+    return Library(values, keys, bits, tree)

@@ -1,0 +1,96 @@
+"""The rows that a search for laws works on, in coherent units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lawsmith.arrays import Floats, Ints
+from lawsmith.dimensions.vector import Dimension
+from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.sample import distinct_rows
+from lawsmith.search.space import Space
+from lawsmith.search.workers import Memo
+
+SAMPLE_ROWS = 1024
+_SHUFFLED_ROWS = 256
+_WILD = 3.0  # widths of the middle 80% of a column, beyond which a value does not add to its spread
+_NEAR_ZERO = 0.02  # of a column's median size: relative noise stops shrinking here
+_REMEMBERED = 64
+
+
+class Part(NamedTuple):
+    """The distinct rows of some columns: all the evidence that there is for a law among them."""
+
+    X: Floats
+    rows: Ints  # in the cloud
+    repeats: Ints  # for each row of the cloud, which of these it is
+    scales: tuple[Floats, Floats]  # of the noise, if additive and if relative
+    shuffled: Floats  # rows with each column drawn apart from the others
+
+
+@dataclass(frozen=True)
+class Cloud:
+    space: Space
+    X: Floats  # (columns, rows), in random order
+    places: Ints  # where each row stands in the table
+    steps: Floats  # the last digit's worth in each value; 0 at full precision
+    memo: Memo = field(default_factory=lambda: Memo(_REMEMBERED), compare=False)
+
+    @property
+    def count(self) -> int:
+        return self.X.shape[1]
+
+    @cached_property
+    def levels(self) -> Ints:
+        """How many different values each column takes."""
+        return 1 + np.count_nonzero(np.diff(np.sort(self.X, axis=1), axis=1), axis=1)
+
+    @cached_property
+    def columns(self) -> list[int]:
+        return np.flatnonzero(self.levels > 1).tolist()
+
+    @cached_property
+    def fixed_columns(self) -> list[int]:
+        return [column for column in np.flatnonzero(self.levels == 1).tolist() if self.X[column, 0]]
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """The unit of distance along each column. One with two values is a switch, which is never a little off."""
+        low, middle, high = np.quantile(self.X, [0.1, 0.5, 0.9], axis=1, keepdims=True)
+        width = np.where(high > low, high - low, np.ptp(self.X, axis=1, keepdims=True)).clip(min=1e-300)
+        tamed = ((self.X - middle) / width).clip(-_WILD, _WILD)
+        return np.where(self.levels > 2, tamed.std(axis=1) * width[:, 0], 0.0)
+
+    @cached_property
+    def signs(self) -> Floats:
+        """1 or -1 for a column that keeps to one side of zero; else 0."""
+        return (self.X > 0).all(axis=1) * 1.0 - (self.X < 0).all(axis=1)
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        return np.median(np.abs(self.X), axis=1) + 1e-6 * self.spreads + 1e-300
+
+    def scales(self, columns: Sequence[int], X: Floats, relative: bool) -> Floats:
+        """The size of the noise in X, which holds these columns, up to one factor."""
+        spreads, sizes = self.spreads[list(columns), None], self._sizes[list(columns), None]
+        if not relative:
+            return spreads
+        return np.hypot(X / sizes, _NEAR_ZERO) * np.minimum(spreads, sizes)
+
+    def part(self, columns: Sequence[int]) -> Part:
+        def make() -> Part:
+            rows, repeats = distinct_rows(self.X[list(columns)])
+            X = self.X[np.ix_(columns, rows)]
+            drawn = np.random.default_rng(0).integers(len(rows), size=(len(X), _SHUFFLED_ROWS))
+            scales = self.scales(columns, X, False), self.scales(columns, X, True)
+            return Part(X, rows, repeats, scales, np.take_along_axis(X, drawn, axis=1))
+
+        return self.memo.get(("part", *columns), make)
+
+    def regression(self, X: Floats, y: Floats, dimension: Dimension | None) -> Problem:
+        """An explicit problem on some rows of all the columns."""
+        count = len(y)
+        return Problem(replace(self.space, target=dimension), X, y, np.ones(count), None, self.places[:count])

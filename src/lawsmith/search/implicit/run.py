@@ -1,0 +1,109 @@
+"""Run rounds, settling each law when more work is unlikely to better it, until there is a reason to stop."""
+
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
+
+from lawsmith.expressions.tree import Node, variables
+from lawsmith.search.implicit.schedule import DEEP, GUIDED, WIDE, Schedule, Task
+from lawsmith.search.implicit.state import Finding, State
+from lawsmith.search.implicit.tasks import judge
+from lawsmith.search.workers import Workers
+
+# Bits of a law, with its constants, up to which it is settled at once if exact; and if it is
+# within noise, after the guided search and after the wide one. Longer ones may be stand-ins.
+_AT_ONCE_BITS, _GUIDED_BITS, _WIDE_BITS = 90.0, 45.0, 75.0
+_CONSTANT_BITS = 4.0
+_IDLE_SWEEPS = 3  # of the deep search without a better relation, after which it ends
+
+Proposals = Generator[Sequence[Node], tuple[Node, ...], None]
+
+
+def run(schedule: Schedule, workers: Workers, starts: Sequence[Node], watch: Callable[[], None]) -> str:
+    """Return why the search stopped."""
+    state, budget = schedule.state, schedule.budget
+    _work(schedule, workers, [partial(judge, trees=[tree]) for tree in starts], stop_if_exact=False)
+    while True:
+        _settle(state, 0)
+        leaders, gained_at = 0.0, DEEP
+        for depth, tasks in schedule.rounds():
+            _work(schedule, workers, tasks)
+            if _settle(state, depth):
+                break
+            if budget.left <= 0:
+                return budget.reason
+            watch()
+            if depth >= DEEP:
+                lengths = sum(own.law.length(48) for own in state.candidates())
+                leaders, gained_at = (lengths, depth) if lengths < leaders - 10 else (leaders, gained_at)
+                if depth - gained_at >= _IDLE_SWEEPS:
+                    return "converged"
+        else:
+            return _reason(state)
+
+
+def follow(
+    schedule: Schedule,
+    workers: Workers,
+    starts: Sequence[Node],
+    proposals: Proposals,
+    watch: Callable[[], None],
+) -> str:
+    """As `run`, for another method's relations. It is sent the settled laws, and is left when none can remain."""
+    state, budget = schedule.state, schedule.budget
+    try:
+        trees = [*starts, *next(proposals)]
+        while True:
+            _work(schedule, workers, [partial(judge, trees=[tree]) for tree in trees], stop_if_exact=False)
+            if _settle(state, GUIDED) and not schedule.has_room():
+                return _reason(state)
+            if budget.left <= 0:
+                return budget.reason
+            watch()
+            trees = proposals.send(state.laws)
+    except StopIteration:
+        return budget.reason if budget.left <= 0 else _reason(state)
+
+
+def finish(state: State) -> None:
+    """Settle what is left, but no approximate relation among columns that better laws explain."""
+    while candidates := state.candidates():
+        finding = candidates[0]
+        sound = [own.law for own in state.settled if not state.pattern(own.law).found]
+        explained = {column for law in sound for column in variables(law.tree)}
+        if state.pattern(finding.law).found and set(variables(finding.law.tree)) <= explained:
+            state.pool = {form: own for form, own in state.pool.items() if own is not finding.law}
+        else:
+            state.settle(finding)
+
+
+def _work(schedule: Schedule, workers: Workers, tasks: Sequence[Task], stop_if_exact: bool = True) -> None:
+    state, budget = schedule.state, schedule.budget
+    for relations, work in workers.run(tasks):
+        state.absorb(relations)
+        budget.work, state.work = budget.work + work + state.work, 0.0
+        exact = any(own.exact and _is_ripe(state, Finding(own), 0) for own in state.pool.values())
+        if stop_if_exact and (exact or budget.left <= 0):
+            return
+
+
+def _settle(state: State, depth: int) -> bool:
+    before = len(state.settled)
+    while state.pool and (depth >= GUIDED or any(own.exact for own in state.pool.values())):
+        if not (ripe := next((own for own in state.candidates() if _is_ripe(state, own, depth)), None)):
+            break
+        state.settle(ripe)
+    return len(state.settled) > before
+
+
+def _is_ripe(state: State, finding: Finding, depth: int) -> bool:
+    law = finding.law
+    bits = law.bits + _CONSTANT_BITS * law.parameters
+    if law.exact and law.spread < 1e-4:
+        return depth >= GUIDED or bits < _AT_ONCE_BITS
+    needed = GUIDED if bits < _GUIDED_BITS else WIDE if bits < _WIDE_BITS else DEEP
+    return depth >= needed and not state.pattern(law).found
+
+
+def _reason(state: State) -> str:
+    laws = [finding.law for finding in state.settled]
+    return "converged" if state.pool or not laws else "exact" if all(law.exact for law in laws) else "noise"

@@ -1,0 +1,234 @@
+"""The default search: small libraries on each group, then large ones, then explicit searches; and again for each law."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from lawsmith.expressions.tree import Node, variables
+from lawsmith.search.explicit.relevance import relevant_columns
+from lawsmith.search.implicit.fitting import Relation
+from lawsmith.search.implicit.geometry import Surface
+from lawsmith.search.implicit.groups import LARGEST, Group, dependent_groups, free_columns, thickness
+from lawsmith.search.implicit.library import atoms
+from lawsmith.search.implicit.problem import Cloud
+from lawsmith.search.implicit.selection import Beam
+from lawsmith.search.implicit.state import State
+from lawsmith.search.implicit.targets import Target, roughness
+from lawsmith.search.implicit.tasks import Catch, Lane, eliminate, judge, select
+from lawsmith.search.settings import Settings
+from lawsmith.search.workers import Budget
+
+Task = Callable[[Cloud], Catch]
+Round = tuple[int, Sequence[Task]]  # how deep the search will have been when the tasks are done
+QUICK, GUIDED, WIDE, DEEP = range(1, 5)
+
+_MOST_GROUPS, _DEEP_GROUPS = 12, 3
+_FILLED, _THIN = 0.6, 0.2  # `thickness` above which no law is looked for, and below which none is given up
+_PATCH_ROWS = 12  # to the power of the dimensions less two: the rows that it takes to trust a thickness
+_PROMISING_CONTRAST = 3.5
+_ROWS, _NOISY_ROWS = 160, 384
+_SMALL, _MEDIUM, _LARGE, _POLYNOMIAL = 300, 2000, 9000, 130  # terms
+_NARROW_BEAM, _WIDE_BEAM, _DEEP_BEAM = Beam(12, 6, 30), Beam(32, 7, 100), Beam(10, 5, 40)
+_DECADES = (
+    10.0  # a column whose largest value is so many times its smallest is also searched on a relative scale
+)
+_ROUGHEST = 0.6
+_FIRST_WORK, _TARGETS = 0.15, 6  # for each explicit search, doubling while half of them drop out
+
+
+class Schedule:
+    """Yields rounds of tasks, having seen in `state` what the last round found."""
+
+    def __init__(self, state: State, budget: Budget, settings: Settings, seed: int) -> None:
+        self.seed = seed
+        self.state, self.cloud, self.budget, self.settings = state, state.cloud, budget, settings
+        self._done: set[object] = set()
+        self._thickness: dict[tuple[Group, int], float] = {}
+        self._targets: dict[tuple[Group, int, int], Target] = {}
+        every = tuple(self.cloud.columns)
+        groups = dependent_groups(self.cloud) if len(every) > 3 else []
+        linked = tuple(dict.fromkeys(column for group in groups for column in group))
+        self.groups = [*groups, *[linked] * (0 < len(linked) <= LARGEST + 2), every]
+        budget.work += 5e-4 * len(every)
+
+    def rounds(self) -> Iterator[Round]:
+        """For the laws settled so far. A round that an earlier call has yielded is not yielded again."""
+        groups = self._open_groups()
+        for group in groups:
+            yield 0, self._quick(group)
+        yield QUICK, []
+        for sweep in range(6):
+            for _ in range(3):
+                if tasks := self._guided(_SMALL * 2, "all", _NARROW_BEAM._replace(depth=8)):
+                    yield QUICK, tasks
+            yield GUIDED, []
+            focus = self._focus(groups)
+            if not focus:
+                return
+            for group, guide in focus:
+                yield GUIDED, self._wide(group, guide, sweep)
+            yield WIDE, self._guided(_MEDIUM, "bank", _WIDE_BEAM._replace(width=16, starts=20))
+            for group, guide in focus:
+                lanes = self._lanes(group, [("bank", _LARGE)], _ROWS, sweep, guide if sweep % 2 else None)
+                yield WIDE, [partial(select, lane=lane, beam=_DEEP_BEAM) for lane in lanes]
+            for target in self._explicit(self._focus(groups), sweep):
+                yield (
+                    WIDE,
+                    [partial(judge, trees=target.advance(_FIRST_WORK * 2 ** min(sweep, 3), self.budget))],
+                )
+            yield DEEP + sweep, []
+
+    def has_room(self) -> bool:
+        """Whether some group's rows lie thinly, beyond what the settled laws explain."""
+        return any(self._thick(group) < _FILLED for group in self._open_groups())
+
+    def _laws_on(self, group: Group) -> tuple[Node, ...]:
+        """Those that tie the group's columns, directly or through other columns."""
+        reached, laws = set(group), self.state.laws
+        for _ in laws:
+            reached.update(*(own for law in laws if reached & (own := set(variables(law)))))
+        laws = tuple(law for law in laws if reached & set(variables(law)))
+        return laws if len(free_columns(self.cloud, laws, group)) < len(group) else ()
+
+    def _dimensions(self, group: Group) -> int:
+        return len(free_columns(self.cloud, self.state.laws, group))
+
+    def _thick(self, group: Group) -> float:
+        key = (tuple(sorted(group)), self._dimensions(group))
+        if key not in self._thickness:
+            self._thickness[key] = thickness(self.cloud, *key) if key[1] <= LARGEST + 2 else 1.0
+            self.budget.work += 2e-3
+        return self._thickness[key]
+
+    def _open_groups(self) -> list[Group]:
+        """Those that may hold a law yet, the thinnest first."""
+        groups: dict[frozenset[int], Group] = {}
+        for group in self.groups:
+            dimensions = self._dimensions(group)
+            trusted = (
+                self.cloud.count >= 2.5 * _PATCH_ROWS ** max(dimensions - 2, 1)
+                and self.cloud.levels[list(group)].min() > 12
+            )
+            if dimensions > 1 and not (trusted and self._thick(group) > _FILLED):
+                if len(groups) < _MOST_GROUPS or group is self.groups[-1]:
+                    groups.setdefault(frozenset(group), group)
+        if len(groups) < 2:
+            return list(groups.values())
+        return sorted(groups.values(), key=lambda group: (self._thick(group) + 0.01) * 2 ** len(group))
+
+    def _lanes(
+        self,
+        group: Group,
+        libraries: list[tuple[str, int]],
+        rows: int,
+        sweep: int = 0,
+        guide: Relation | None = None,
+    ) -> list[Lane]:
+        laws, lanes = self._laws_on(group), []
+        relative = guide.relative if guide else sweep % 2 == 1
+        for family, size in libraries:
+            key = (frozenset(group), laws, family, size, sweep, guide and guide.tree)
+            if key not in self._done:
+                self._done.add(key)
+                seed = (self.seed, len(self._done))
+                lanes.append(Lane(group, laws, family, size, rows, seed, relative or family == "logs", guide))
+        return lanes
+
+    def _families(self, group: Group) -> list[str]:
+        sizes = {
+            family: len(atoms(self.cloud, group, family))
+            for family in ("powers", "ratios", "waves", "growth")
+        }
+        return [
+            "ratios",
+            *["waves"] * (sizes["waves"] > sizes["powers"]),
+            *["growth"] * (sizes["growth"] > sizes["ratios"]),
+        ]
+
+    def _quick(self, group: Group) -> list[Task]:
+        tasks: list[Task] = [
+            partial(eliminate, lane=lane)
+            for lane in self._lanes(group, [("polynomial", _POLYNOMIAL)], 2 * _ROWS)
+        ]
+        families = self._families(group) if len(group) <= LARGEST + 2 else ["powers"]
+        lanes = self._lanes(group, [(family, _SMALL) for family in ["logs", *families]], _ROWS)
+        sizes = np.abs(self.cloud.X[[column for column in group if self.cloud.signs[column]]])
+        if (sizes.max(axis=1) > _DECADES * sizes.min(axis=1)).any():
+            lanes += self._lanes(group, [(families[-1], _SMALL)], _ROWS, sweep=1)
+        beam = _NARROW_BEAM._replace(starts=max(_NARROW_BEAM.starts, len(group)))
+        return tasks + [partial(select, lane=lane, beam=beam) for lane in lanes]
+
+    def _wide(self, group: Group, guide: Relation | None, sweep: int) -> list[Task]:
+        families = [*self._families(group), "bank", *["all"] * (sweep > 0)]
+        lanes = self._lanes(group, [(family, _MEDIUM) for family in families], _ROWS, sweep)
+        tasks: list[Task] = [partial(select, lane=lane, beam=_WIDE_BEAM) for lane in lanes]
+        lanes = self._lanes(
+            group, [("polynomial", 2 * _POLYNOMIAL)], 2 * _NOISY_ROWS, sweep, guide if sweep % 2 else None
+        )
+        return tasks + [partial(eliminate, lane=lane) for lane in lanes]
+
+    def _guides(self) -> list[Relation]:
+        guides = [finding.law for finding in self.state.candidates()]
+        covered = {column for guide in guides for column in variables(guide.tree)}
+        leads = [own for own in self.state.leads if own.contrast > _PROMISING_CONTRAST]
+        return (guides + [own for own in leads if not set(variables(own.tree)) <= covered][:1])[:_DEEP_GROUPS]
+
+    def _around(self, guide: Relation) -> Group:
+        """The guide's columns, and those that best explain what it leaves."""
+        cloud, surface = self.cloud, Surface.of(guide.tree, self.cloud.space.language.defined)
+        used = [column for column in surface.columns if column in cloud.columns]
+
+        def find() -> Group:
+            X = cloud.X[surface.columns]
+            distances = np.nan_to_num(
+                surface.offsets(X, cloud.scales(surface.columns, X, guide.relative)).distances
+            )
+            problem = cloud.regression(cloud.X, distances, None)
+            return tuple(relevant_columns(problem, cloud.columns, distances, used, len(used) + 2))
+
+        return cloud.memo.get(("around", guide.tree), find)
+
+    def _guided(self, size: int, family: str, beam: Beam) -> list[Task]:
+        lanes = [
+            lane
+            for guide in self._guides()
+            for lane in self._lanes(self._around(guide), [(family, size)], _NOISY_ROWS, guide=guide)
+        ]
+        return [partial(select, lane=lane, beam=beam._replace(evidence=64)) for lane in lanes]
+
+    def _focus(self, groups: list[Group]) -> list[tuple[Group, Relation | None]]:
+        """Where a longer search may pay: around relations that nearly hold, and in thin groups that have none."""
+        focus: list[tuple[Group, Relation | None]] = [
+            (self._around(guide), guide) for guide in self._guides()
+        ]
+        for group in groups:
+            covered = any(len(set(own) - set(group)) <= 1 and guide for own, guide in focus)
+            if (
+                len(group) <= LARGEST
+                and self._thick(group) < _THIN
+                and not covered
+                and self.cloud.count > 10 * len(group)
+            ):
+                focus.append((group, None))
+        return focus[:_DEEP_GROUPS]
+
+    def _explicit(self, focus: list[tuple[Group, Relation | None]], sweep: int) -> Iterator[Target]:
+        options = []
+        for group, _ in focus:
+            for rough, column, exponent in self.cloud.memo.get(
+                ("rough", group), lambda: list(roughness(self.cloud, group))
+            ):  # noqa: B023
+                free = free_columns(
+                    self.cloud, self.state.laws, (column, *(own for own in group if own != column))
+                )
+                if rough < _ROUGHEST and len(free) > 1:
+                    options.append((rough, (tuple(sorted(free)), column, exponent)))
+        keys = list(dict.fromkeys(key for _, key in sorted(options)))[:_TARGETS]
+        self._targets = {
+            key: self._targets.get(key) or Target(self.cloud, *key, self.settings, self.seed) for key in keys
+        }
+        running = sorted(
+            (own for own in self._targets.values() if not own.is_over), key=lambda own: own.length
+        )
+        yield from running[: max(_TARGETS - 2 * sweep, 2)]
