@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints
-from lawsmith.expressions.simplify import simplify
 from lawsmith.expressions.tree import Node, constants, variables, with_constants
 from lawsmith.results.assessment import without_dust
 from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE
@@ -15,8 +14,8 @@ from lawsmith.results.law import Law
 from lawsmith.search.explicit.fitting import Exactness
 from lawsmith.search.implicit.fitting import Relation, constant_errors, refit, strays
 from lawsmith.search.implicit.geometry import Surface
+from lawsmith.search.implicit.polish import in_reading_order
 from lawsmith.search.implicit.state import State
-from lawsmith.search.implicit.tidy import with_plain_term
 from lawsmith.search.sample import distinct_rows
 
 _ERROR_ROWS = 20_000  # so many give the errors' shape; all rows give their size
@@ -94,7 +93,7 @@ class LawAssessor:
     def _outward(self, tree: Node) -> Node:
         algebra = self.cloud.space.algebra
         outer = self.frame.outward(tree, algebra)
-        return tree if outer == tree else simplify(with_plain_term(outer, algebra), algebra)
+        return tree if outer == tree else in_reading_order(outer, algebra)
 
     def _errors(
         self, tree: Node, used: list[int], X: Floats, relation: Relation, count: int

@@ -122,7 +122,7 @@ def measure(cloud: Cloud, tree: Node, steps: int = 8, relative: bool = False) ->
     if not spread < math.inf:
         return Relation(tree)
     tree, distances = surface.tree, offsets.distances
-    bits = cloud.space.bits(tree) if cloud.space.language.allows(tree) else math.inf
+    bits = cloud.space.bits(tree) if cloud.language.allows(tree) else math.inf
     contrast = _contrast(cloud, surface, part, offsets, parameters, relative)
     relation = Relation(tree, bits, parameters, spread, contrast, len(distances), relative=relative)
     if contrast < CHANCE_CONTRAST:

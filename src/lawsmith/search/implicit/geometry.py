@@ -15,6 +15,7 @@ _CHUNK = 16_384  # rows traced at a time
 _ON_SURFACE = 1e-8  # nearer than this, a second step would measure only rounding
 _SLOWEST = 0.9  # a Newton step that is this share of the one before is not nearing a root
 _NEWTON_STEPS, _DISTANCE_STEPS = 4, 40
+_NEAREST_ZERO = 0.8  # of the way there, in one step
 _LONGEST_STEP = 1.0  # spreads
 
 
@@ -95,7 +96,7 @@ class Normals(NamedTuple):
 
     columns: list[int]
     basis: Floats  # (laws, columns, rows), orthonormal
-    step: Floats  # (columns, rows): Newton's, towards all the laws at once
+    step: Floats  # (columns, rows): Newton's, towards all the laws at once; NaN where there is none
 
     def along(self, vectors: Floats) -> Floats:
         """What is left of the vectors in the directions that keep the laws true."""
@@ -109,6 +110,7 @@ def normals(cloud: Cloud, laws: Sequence[Node], X: Floats, scales: Floats | None
     columns = sorted({column for surface in surfaces for column in surface.columns})
     scales = cloud.spreads[:, None] if scales is None else scales
     basis, step = np.zeros((len(laws), len(columns), X.shape[1])), np.zeros((len(columns), X.shape[1]))
+    lost = np.zeros(X.shape[1], bool)
     for place, surface in enumerate(surfaces):
         f, gradients = surface.at(X[surface.columns])
         normal = basis[place]
@@ -122,7 +124,8 @@ def normals(cloud: Cloud, laws: Sequence[Node], X: Floats, scales: Floats | None
         usable = (fresh > 1e-7) & np.isfinite(missing)
         basis[place] = np.where(usable, normal / fresh, 0.0)
         step -= basis[place] * np.where(usable, missing / fresh, 0.0).clip(-_LONGEST_STEP, _LONGEST_STEP)
-    return Normals(columns, basis, step * scales[columns])
+        lost |= ~usable
+    return Normals(columns, basis, np.where(lost, np.nan, step * scales[columns]))
 
 
 def projected(cloud: Cloud, laws: Sequence[Node], X: Floats, steps: int = _NEWTON_STEPS) -> Floats:
@@ -130,8 +133,9 @@ def projected(cloud: Cloud, laws: Sequence[Node], X: Floats, steps: int = _NEWTO
     X = X.copy()
     for _ in range(steps if laws else 0):
         columns, _, step = normals(cloud, laws, X)
-        keeps = ((X[columns] + step) * cloud.signs[columns, None] >= 0).all(axis=0)
-        X[columns] += step * keeps
+        step = np.nan_to_num(step)
+        overshoot = np.where(cloud.signs[columns, None] != 0, -step / X[columns], 0.0).max(axis=0)
+        X[columns] += step / np.maximum(overshoot / _NEAREST_ZERO, 1.0)
         if (np.abs(step) <= 1e-9 * cloud.spreads[columns, None]).all():
             break
     return X

@@ -21,6 +21,7 @@ from lawsmith.search.implicit.geometry import Surface, directions, normals, proj
 from lawsmith.search.implicit.problem import Cloud
 
 _STEP = 1e-4  # in spreads
+_FAR_STEPS = 8  # of Newton's, to put a shuffled row on the known laws
 _MOST_FACTORS = 10
 _REPEAT_BITS = 1.5  # a factor again, as in a square
 _WIDEST_ANGLE = 60.0  # radians: a column that spans more is not an angle
@@ -75,6 +76,21 @@ def probe(
     signed = cloud.signs != 0
     steps = np.minimum(_STEP, 0.01 / np.abs(moves[signed] / X[signed]).max(axis=0, initial=1e-9))
     return Probe(np.hstack([X, projected(cloud, laws, X + steps * moves, 1)]), steps, weights)
+
+
+def shuffled_probe(cloud: Cloud, laws: Sequence[Node], rows: Ints, rng: np.random.Generator) -> Probe:
+    """Each row is moved all the way to a row of shuffled columns.
+
+    Distance is then rough, but a function of one column, however steep, gains nothing.
+    """
+    X = cloud.X[:, rows]
+    both = projected(cloud, laws, np.hstack([X, rng.permuted(X, axis=1)]), _FAR_STEPS)
+    if laws:
+        columns, _, step = normals(cloud, laws, both)
+        missed = ~(np.abs(step) <= 1e-10 * cloud.spreads[columns, None]).all(axis=0)
+        lost = np.flatnonzero(missed.reshape(2, -1).any(axis=0))
+        both[:, lost + len(rows)] = both[:, lost]
+    return Probe(both, np.ones(len(rows)), None)
 
 
 def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.dimensions.vector import Dimension
+from lawsmith.expressions.language import Language
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.sample import distinct_rows
 from lawsmith.search.space import Space
@@ -42,6 +43,11 @@ class Cloud:
     @property
     def count(self) -> int:
         return self.X.shape[1]
+
+    @cached_property
+    def language(self) -> Language:
+        """For relations in the making, which are longer than they will be once factored."""
+        return replace(self.space.language, max_size=2 * self.space.language.max_size)
 
     @cached_property
     def levels(self) -> Ints:

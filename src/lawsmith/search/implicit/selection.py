@@ -237,10 +237,10 @@ def _eigen(A: Floats, B: Floats) -> tuple[Floats, Floats]:
 def _even_weights(changes: Floats, steps: Floats) -> Floats:
     """Small for rows on which terms are steep, so that neither a pole nor a wild value decides a ratio alone."""
     slopes = np.abs(changes[:: 1 + len(changes) // _ROW_SAMPLE]) / steps
-    slopes = np.square(slopes / np.median(slopes, axis=1, keepdims=True))
+    slopes = np.square(slopes / slopes.max(axis=1, keepdims=True))
     slopes = slopes[np.isfinite(slopes.sum(axis=1))]
     squares = np.ones(len(steps))
     for _ in range(3 if len(slopes) else 0):
         heaviness = (1 / (slopes @ squares)) @ slopes
-        squares = 1 / (1 + heaviness / np.median(heaviness))
+        squares = 1 / (1 + heaviness / np.median(heaviness[heaviness > 0]))
     return np.sqrt(squares)

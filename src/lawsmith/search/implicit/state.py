@@ -8,8 +8,8 @@ import numpy as np
 from lawsmith.expressions.tree import Node, skeleton, variables
 from lawsmith.search.implicit.fitting import LEAST_CONTRAST, Relation, strays
 from lawsmith.search.implicit.geometry import Surface, directions, normals, projected
+from lawsmith.search.implicit.polish import polished
 from lawsmith.search.implicit.problem import Cloud
-from lawsmith.search.implicit.tidy import polished
 from lawsmith.search.patterns import Pattern, find_pattern, neighbours
 
 # Different laws of one table are about equally near its rows, and so are their blends. Chance must

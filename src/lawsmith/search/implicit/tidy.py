@@ -1,28 +1,24 @@
-"""Put a relation in its simplest form: no common factor, no idle term, and exact numbers where the rows allow."""
+"""Put a relation in its simplest form: no common factor and no idle term."""
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from lawsmith.arrays import Floats
-from lawsmith.expressions.simplify import multiplied_out, simplify
-from lawsmith.expressions.terms import Algebra, Factors, Fitted, Terms, add_into, is_fitted, merged, scaled
-from lawsmith.expressions.tree import Node, call, constants, size, variables
+from lawsmith.expressions.simplify import multiplied_out
+from lawsmith.expressions.terms import Factors, Fitted, Terms, add_into, is_fitted, merged
+from lawsmith.expressions.tree import Node, constants, size, variables
 from lawsmith.expressions.values import values
-from lawsmith.search.explicit.objective import Objective
-from lawsmith.search.explicit.polish import factor, polish
-from lawsmith.search.implicit.fitting import CHANCE_CONTRAST, Relation, measure, strays
-from lawsmith.search.implicit.geometry import Surface
+from lawsmith.search.implicit.fitting import CHANCE_CONTRAST, Relation, measure
 from lawsmith.search.implicit.library import Atom, listed, probe
+from lawsmith.search.implicit.polish import dimension_key, polished, term_shares
 from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.selection import Pencil
 
 MOST_TERMS = 14
-_GLANCE = 64  # rows enough to tell how large a term is
 _DIVISION_BITS = 2.0  # a form with no denominator is preferred by so much
 _EXPONENT_SLACK = 0.04  # of a fitted exponent from a whole one; the fit on all rows decides
-_SLACK_BITS = 6.0  # that exact numbers may cost, since a reader would sooner have them
+_WORTH_FACTORING = 30.0  # the contrast of a relation that is too long as it stands
 
 
 def tidied(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
@@ -39,41 +35,9 @@ def tidied(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
         best = _better(relation, best)
         if best.exact and best.parameters < 2 or best.contrast < 1.2 and form is terms:
             break
-    return best
-
-
-def polished(cloud: Cloud, relation: Relation) -> Relation:
-    """As a textbook would write it: one plain term, the others' coefficients snapped or tied, and factored.
-
-    About the rows' feet a law is an explicit problem, with that one term as the target.
-    """
-    space, algebra = cloud.space, cloud.space.algebra
-    surface = Surface.of(relation.tree, space.language.defined)
-    part = cloud.part(surface.columns)
-    offsets = surface.offsets(part.X, part.scales[relation.relative])
-    kept = np.flatnonzero(~strays(offsets.distances, relation.parameters) & (offsets.slopes > 0))
-    terms = algebra.terms(relation.tree)
-    if len(terms) < 2 or len(kept) < relation.parameters + 2:
-        return relation
-    pivot, X = _plainest(cloud, terms), cloud.X[:, part.rows[kept]]
-    X[surface.columns], scale = offsets.feet[:, kept], terms[pivot]
-    target = algebra.tree({pivot: 1.0})
-    rest = algebra.tree({own: Fitted(-c / scale) for own, c in terms.items() if own != pivot})
-    y = values(target, X, len(kept)) + (offsets.gradients * (part.X - offsets.feet)).sum(axis=0)[kept] / scale
-    known = all(space.dimensions[column] is not None for column in variables(target))
-    problem = cloud.regression(X, y, space.assign(target).dimensions[-1] if known else None)
-    objective = Objective(
-        y, problem.weight, offsets.slopes[kept] / abs(scale), min(relation.evidence, len(y))
-    )
-    tree = simplify(call("sub", target, polish(problem, objective, rest, thorough=True)[0].tree), algebra)
-    if size(tree) > 12:
-        tree = factor(problem, tree)
-    for form in (tree, simplify(call("sub", target, rest), algebra)):
-        new = measure(cloud, form, relative=relation.relative)
-        (kind, length), (old_kind, old_length) = new.rank(relation.evidence), relation.rank(relation.evidence)
-        if (kind, length) <= (old_kind, old_length + _SLACK_BITS + 2 * len(terms)):
-            return new
-    return relation
+    if size(best.tree) > cloud.space.language.max_size and best.holds and best.contrast > _WORTH_FACTORING:
+        best = polished(cloud, best)
+    return best if cloud.space.language.allows(best.tree) else Relation(tree)
 
 
 def terms_of(cloud: Cloud, tree: Node) -> list[Atom]:
@@ -81,15 +45,10 @@ def terms_of(cloud: Cloud, tree: Node) -> list[Atom]:
     space, found = cloud.space, []
     for factors in space.algebra.terms(tree):
         term = space.algebra.tree({factors: 1.0})
-        found.append(Atom(term, _key(cloud, term), space.structure_bits(term) + 4 * len(constants(term))))
+        found.append(
+            Atom(term, dimension_key(cloud, term), space.structure_bits(term) + 4 * len(constants(term)))
+        )
     return found
-
-
-def _key(cloud: Cloud, term: Node) -> float:
-    space = cloud.space
-    if not space.has_units or any(space.dimensions[column] is None for column in variables(term)):
-        return space.key(None)
-    return space.key(space.assign(term).dimensions[-1])
 
 
 def _better(first: Relation, second: Relation) -> Relation:
@@ -102,10 +61,8 @@ def _measured(cloud: Cloud, terms: Terms, relative: bool) -> Relation:
     algebra, terms = cloud.space.algebra, _reduced(cloud, terms)
     if len(terms) < 2 or not all(map(math.isfinite, terms.values())):
         return Relation(algebra.tree(terms))
-    rows = min(cloud.count, _GLANCE)
-    sizes = np.abs([values(algebra.tree(dict([term])), cloud.X, rows) for term in terms.items()])
-    shares: Floats = np.nan_to_num(sizes / sizes.sum(axis=0)).sum(axis=1)
-    pivot = list(terms)[int(np.argmax(shares * [1.0 if own else 1e-9 for own in terms]))]
+    shares = term_shares(cloud, terms)
+    pivot = max(terms, key=lambda own: (bool(own), shares[own]))
     free: Terms = {own: 1.0 if own == pivot else Fitted(c / terms[pivot]) for own, c in terms.items()}
     return measure(cloud, algebra.tree(free), relative=relative)
 
@@ -211,36 +168,3 @@ def _power_laws(cloud: Cloud, terms: Terms) -> Iterator[Terms]:
             yield {above: 1.0, below: Fitted(-np.median(ratio))}
             if not (X > 0).all():
                 return
-
-
-def _plainest(cloud: Cloud, terms: Terms) -> Factors:
-    """The term to leave without a coefficient, so that the fewest others need a number or a unit."""
-    trees = {own: cloud.space.algebra.tree({own: 1.0}) for own in terms}
-    keys = {own: _key(cloud, tree) for own, tree in trees.items()}
-
-    def merit(own: Factors) -> tuple[float, ...]:
-        alike = [other for other in terms if not abs(keys[other] - keys[own]) > 1e-9]
-        equal = sum(abs(abs(terms[other] / terms[own]) - 1) < 0.02 for other in alike)
-        monomial = all(base.op == "var" for base, _ in own)
-        degree = sum(exponent for _, exponent in own)
-        return (
-            bool(own),
-            not constants(trees[own]),
-            equal,
-            len(alike),
-            monomial,
-            len(own) == 1,
-            degree,
-            -abs(terms[own]),
-        )
-
-    return max(terms, key=merit)
-
-
-def with_plain_term(tree: Node, algebra: Algebra) -> Node:
-    """Divided through so that some term has no coefficient, as unit conversions may have left none."""
-    terms = algebra.terms(tree)
-    exact = [own for factors, own in terms.items() if factors and not is_fitted(own)]
-    if not exact or 1 in map(abs, exact):
-        return tree
-    return algebra.tree(scaled(terms, 1 / min(map(abs, exact))))

@@ -1,0 +1,123 @@
+"""Write a law as a textbook would: one plain term first, exact numbers where the rows allow, few brackets."""
+
+import numpy as np
+
+from lawsmith.dimensions.vector import KEY_TOLERANCE
+from lawsmith.expressions.simplify import multiplied_out, shortest
+from lawsmith.expressions.terms import Algebra, Factors, Fitted, Terms, is_fitted, scaled
+from lawsmith.expressions.tree import Node, call, constants, postorder, size, variables
+from lawsmith.expressions.values import values
+from lawsmith.search.explicit.objective import Objective
+from lawsmith.search.explicit.polish import polish
+from lawsmith.search.implicit.fitting import Relation, measure, strays
+from lawsmith.search.implicit.geometry import Surface
+from lawsmith.search.implicit.problem import Cloud
+
+_GLANCE = 64  # rows enough to tell how large a term is
+_SLACK_BITS = 6.0  # that the written form may cost, and a third of it again for each term
+_BRACKET_BITS, _NESTING_BITS = 3.0, 9.0  # a sum times a number; a sum times a column, as in Horner's rule
+_CONSTANT_BITS = 10.0
+_SAME_SIZE = 0.02  # coefficients so near each other are probably equal
+
+
+def polished(cloud: Cloud, relation: Relation) -> Relation:
+    """About the rows' feet a law is an explicit problem, with one term as the target, and is polished as one."""
+    space, algebra = cloud.space, cloud.space.algebra
+    surface = Surface.of(relation.tree, space.language.defined)
+    part = cloud.part(surface.columns)
+    offsets = surface.offsets(part.X, part.scales[relation.relative])
+    kept = np.flatnonzero(~strays(offsets.distances, relation.parameters) & (offsets.slopes > 0))
+    terms = algebra.terms(relation.tree)
+    if len(terms) < 2 or len(kept) < relation.parameters + 2:
+        return relation
+    pivot, X = _plainest(cloud, terms), cloud.X[:, part.rows[kept]]
+    X[surface.columns], scale = offsets.feet[:, kept], terms[pivot]
+    target = algebra.tree({pivot: 1.0})
+    rest = algebra.tree({own: Fitted(-c / scale) for own, c in terms.items() if own != pivot})
+    y = values(target, X, len(kept)) + (offsets.gradients * (part.X - offsets.feet)).sum(axis=0)[kept] / scale
+    known = all(space.dimensions[column] is not None for column in variables(target))
+    problem = cloud.regression(X, y, space.assign(target).dimensions[-1] if known else None)
+    objective = Objective(
+        y, problem.weight, offsets.slopes[kept] / abs(scale), min(relation.evidence, len(y))
+    )
+    kind, length = relation.rank(relation.evidence)
+    for right in (polish(problem, objective, rest, thorough=True)[0].tree, rest):
+        new = measure(cloud, _written(cloud, call("sub", target, right), pivot), relative=relation.relative)
+        if new.rank(relation.evidence) <= (kind, length + _SLACK_BITS * (1 + len(terms) / 3)):
+            return new
+    return relation
+
+
+def in_reading_order(tree: Node, algebra: Algebra, first: Factors = ()) -> Node:
+    """A term with no coefficient leads, and a lone number comes last. If need be, exact factors are divided out."""
+    terms = algebra.terms(tree)
+    exact = {own: c for own, c in terms.items() if own and not is_fitted(c)}
+    if not exact:
+        return tree
+    first = min(exact, key=lambda own: (abs(exact[own]) != 1, own != first, exact[own] < 0, abs(exact[own])))
+    terms = scaled(terms, 1 / exact[first])
+    total = algebra.tree({first: 1.0})
+    for own in sorted(terms, key=lambda own: (not own, terms[own] < 0, [(base, -e) for base, e in own])):
+        if own != first:
+            term = algebra.tree({own: type(terms[own])(abs(terms[own]))})
+            total = call("add" if terms[own] > 0 else "sub", total, term)
+    return total
+
+
+def term_shares(cloud: Cloud, terms: Terms) -> dict[Factors, float]:
+    """Each term's mean share of a row's sizes."""
+    rows, algebra = min(cloud.count, _GLANCE), cloud.space.algebra
+    sizes = np.abs([values(algebra.tree(dict([term])), cloud.X, rows) for term in terms.items()])
+    return dict(zip(terms, np.nan_to_num(sizes / sizes.sum(axis=0)).mean(axis=1).tolist(), strict=True))
+
+
+def dimension_key(cloud: Cloud, term: Node) -> float:
+    space = cloud.space
+    if not space.has_units or any(space.dimensions[column] is None for column in variables(term)):
+        return space.key(None)
+    return space.key(space.assign(term).dimensions[-1])
+
+
+def _plainest(cloud: Cloud, terms: Terms) -> Factors:
+    """The term to leave without a coefficient, so that the fewest others need a number or a unit."""
+    trees = {own: cloud.space.algebra.tree({own: 1.0}) for own in terms if own}
+    keys, shares = {own: dimension_key(cloud, tree) for own, tree in trees.items()}, term_shares(cloud, terms)
+
+    def merit(own: Factors) -> tuple[float, ...]:
+        alike = [other for other in trees if not abs(keys[other] - keys[own]) > KEY_TOLERANCE]
+        equal = sum(abs(abs(terms[other] / terms[own]) - 1) < _SAME_SIZE for other in alike)
+        monomial = all(base.op == "var" for base, _ in own)
+        return (
+            not constants(trees[own]),
+            equal,
+            monomial,
+            len(alike),
+            round(shares[own], 1),
+            -len(own),
+            own[-1][0].value,
+        )
+
+    return max(trees, key=merit)
+
+
+def _written(cloud: Cloud, tree: Node, pivot: Factors) -> Node:
+    """With brackets only where they spare a constant or show a square."""
+    space, algebra = cloud.space, cloud.space.algebra
+
+    def cost(form: Node) -> float:
+        bits = space.structure_bits(form) + _CONSTANT_BITS * len(constants(form))
+        for node in postorder(form):
+            if node.op in ("mul", "div") and any(arg.op in ("add", "sub") for arg in node.args):
+                bits += _NESTING_BITS if all(map(variables, node.args)) else _BRACKET_BITS
+        is_product = form.op not in ("add", "sub")
+        return (
+            bits
+            + 1e3 * (is_product + (not space.language.uses_only_own(form)))
+            + 5 * max(size(form) - space.language.max_size, 0)
+        )
+
+    opened = multiplied_out(algebra.terms(tree), algebra)
+    forms = [algebra.tree(opened), algebra.tree(algebra.terms(tree))]
+    if len(opened) > 3 and not (forms[0] == forms[1] and all(e in (1, -1) for own in opened for _, e in own)):
+        forms.append(shortest(forms[0], algebra, cost))
+    return in_reading_order(min(forms, key=cost), algebra, pivot)
