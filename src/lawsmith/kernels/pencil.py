@@ -10,6 +10,10 @@ import numpy as np
 from lawsmith.arrays import Floats, Ints
 from lawsmith.kernels.jit import kernel
 
+# A feature may gain this much more than the subset's own slopes account for. Without a limit, one
+# that is steep by itself would gain in any company.
+_OWN_SLOPE = 2.0
+
 
 @kernel
 def bordered_maxima(
@@ -24,13 +28,13 @@ def bordered_maxima(
 ) -> None:
     """Fill `out`, (subsets, features). `members` name lines of A and B; `vectors` are A-orthonormal, the best last.
 
-    `diagonals` holds those of A and B, and the least that may be left of A's. `scratch` has four lines.
+    `diagonals` holds those of A and B, and the least that may be left of A's. `scratch` has five lines.
     """
     count, width = out.shape[1], members.shape[1]
-    a, b, fresh, slope = scratch[0], scratch[1], scratch[2], scratch[3]
+    a, b, fresh, slope, held = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     for s in range(len(out)):
         for g in range(count):
-            fresh[g], slope[g] = diagonals[0, g], diagonals[1, g]
+            fresh[g], slope[g], held[g] = diagonals[0, g], diagonals[1, g], 0.0
         for i in range(width):
             own = maxima[s, i]
             for g in range(count):
@@ -42,9 +46,11 @@ def bordered_maxima(
                     b[g] += weight * slopes[g]
             for g in range(count):
                 fresh[g] -= a[g] * a[g]
+                held[g] += own * a[g] * a[g]
                 slope[g] += a[g] * (own * a[g] - 2 * b[g])
         best, result = maxima[s, width - 1], out[s]
         for g in range(count):
             inverse = 1 / max(fresh[g], diagonals[2, g])
             half, border = (slope[g] * inverse - best) / 2, b[g] - best * a[g]
-            result[g] = best + half + np.sqrt(half * half + border * border * inverse)
+            bordered = best + half + np.sqrt(half * half + border * border * inverse)
+            result[g] = min(bordered, best + _OWN_SLOPE * held[g] * inverse)

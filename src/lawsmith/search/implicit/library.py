@@ -21,7 +21,7 @@ from lawsmith.search.implicit.geometry import Surface, directions, normals, proj
 from lawsmith.search.implicit.problem import Cloud
 
 _STEP = 1e-4  # in spreads
-_FAR_STEPS = 8  # of Newton's, to put a shuffled row on the known laws
+_SHUFFLED_ROWS = 96
 _MOST_FACTORS = 10
 _REPEAT_BITS = 1.5  # a factor again, as in a square
 _WIDEST_ANGLE = 60.0  # radians: a column that spans more is not an angle
@@ -30,13 +30,13 @@ _PAIRED_COLUMNS = 6  # up to so many angles, their sums and differences are angl
 
 
 class Probe(NamedTuple):
-    X: Floats  # (columns, 2·rows): the rows, then the same rows moved
+    X: Floats  # the rows; the same rows moved; and a few with their columns shuffled
     steps: Floats  # how far each was moved
     weights: Floats | None  # of the rows, if a relation is known that is near the law
 
 
 class Library(NamedTuple):
-    values: Floats  # (terms, 2·rows), on a Probe
+    values: Floats  # on a Probe's X
     keys: Floats
     bits: Floats
     tree: Callable[[int], Node]
@@ -62,7 +62,7 @@ def probe(
     """
     X, weights = cloud.X[:, rows], None
     scales = cloud.scales(range(len(X)), X, relative)
-    moves = rng.choice([-1.0, 1.0], X.shape) * rng.uniform(0.8, 1.2, X.shape)
+    moves = rng.normal(size=X.shape)
     if guide:
         surface = Surface.of(guide.tree, cloud.space.language.defined)
         offsets = surface.offsets(X[surface.columns], scales[surface.columns])
@@ -75,22 +75,8 @@ def probe(
     moves *= scales
     signed = cloud.signs != 0
     steps = np.minimum(_STEP, 0.01 / np.abs(moves[signed] / X[signed]).max(axis=0, initial=1e-9))
-    return Probe(np.hstack([X, projected(cloud, laws, X + steps * moves, 1)]), steps, weights)
-
-
-def shuffled_probe(cloud: Cloud, laws: Sequence[Node], rows: Ints, rng: np.random.Generator) -> Probe:
-    """Each row is moved all the way to a row of shuffled columns.
-
-    Distance is then rough, but a function of one column, however steep, gains nothing.
-    """
-    X = cloud.X[:, rows]
-    both = projected(cloud, laws, np.hstack([X, rng.permuted(X, axis=1)]), _FAR_STEPS)
-    if laws:
-        columns, _, step = normals(cloud, laws, both)
-        missed = ~(np.abs(step) <= 1e-10 * cloud.spreads[columns, None]).all(axis=0)
-        lost = np.flatnonzero(missed.reshape(2, -1).any(axis=0))
-        both[:, lost + len(rows)] = both[:, lost]
-    return Probe(both, np.ones(len(rows)), None)
+    shuffled = rng.permuted(X, axis=1)[:, :_SHUFFLED_ROWS]
+    return Probe(np.hstack([X, projected(cloud, laws, X + steps * moves, 1), shuffled]), steps, weights)
 
 
 def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
@@ -148,9 +134,11 @@ def products(factors: Sequence[Atom], X: Floats, size: int, repeat_bits: float =
     again = np.array(
         [min(repeat_bits, a.bits) if a.tree.op in ("var", "div") else a.bits + 1 for a in factors]
     )
-    marks = np.log(np.abs(single.values[:, -3:]) + 1e-30) @ [1.0, math.e, math.pi] + 0.37 * np.nan_to_num(
-        single.keys
-    )
+    marks = np.log(np.abs(single.values[:, -_SHUFFLED_ROWS - 3 :][:, :3]) + 1e-30) @ [
+        1.0,
+        math.e,
+        math.pi,
+    ] + 0.37 * np.nan_to_num(single.keys)
     count = len(factors)
     parent, last, bits, mark = np.full(count, -1), np.arange(count), single.bits, marks
     ends = [0, count]

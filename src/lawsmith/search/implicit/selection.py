@@ -23,6 +23,8 @@ TERM_BITS = 8.0  # a sign and a coefficient
 _LOPSIDED = 2e-3  # a term that alone has a smaller ratio is a spike on a row or two
 _ROW_SAMPLE = 96  # terms that judge how heavy a row is
 _PICKS = 4  # for each subset in the beam
+_CHECKED = 3  # times the beam's width: subsets that get a second opinion
+_TRUST = 0.6  # in that opinion, which is noisier than the first
 _SWAPPED = 4  # of the best subsets of each size
 _ONE_BY_ONE = 24  # terms, below which elimination factorises anew at each step
 
@@ -53,10 +55,10 @@ class Pencil:
         count = len(probe.steps)
         self.library, self.unit_bits, self.work = library, space.unit_bits, 0.0
         F = library.values[:, :count]
-        G = library.values[:, count:] - F
+        G = library.values[:, count : 2 * count] - F
         peaks = np.abs(F).max(axis=1, keepdims=True, initial=1e-300)
         weights = _even_weights(G, probe.steps) if probe.weights is None else probe.weights
-        weights = weights / np.linalg.norm(weights)
+        self._weights = weights = weights / np.linalg.norm(weights)
         F = F / peaks * weights
         G *= weights / probe.steps
         self.has_constant = free_constant & (space.unit_constants | ~(np.abs(library.keys) > KEY_TOLERANCE))
@@ -129,7 +131,7 @@ class Pencil:
                 return
             weights, others = vectors[:, -1], vectors[:, :-1]
             if len(alive) <= most:
-                yield self._choices(alive[None], maxima[-1:], weights[None])[0]
+                yield self._choices(alive[None], 1 / maxima[-1:], weights[None])[0]
             covariance = others / (1 - maxima[:-1] / maxima[-1]).clip(min=1e-2) @ others.T
             keep, price = np.ones(len(alive), bool), np.exp2(self.bits[alive] - self.bits[alive].max())
             for _ in range(max(1, (len(alive) - _ONE_BY_ONE) // 3)):
@@ -165,7 +167,7 @@ class Pencil:
         )
         scores = np.empty((len(states), count))
         bordered_maxima(
-            self._A, self._B, self.diagonals, lines, vectors, maxima, np.empty((4, count)), scores
+            self._A, self._B, self.diagonals, lines, vectors, maxima, np.empty((5, count)), scores
         )
         self.work += 6e-4 + scores.size * (1e-8 + 4e-10 * members.shape[1] ** 2)
         scores *= np.exp2(self.bits * (-2 / beam.evidence))
@@ -187,23 +189,34 @@ class Pencil:
         )
         if not subsets:
             return []
-        members = np.array(list(subsets)[: beam.width])
-        lines = self._lines(members)
-        maxima, vectors = _eigen(
-            *(gram[lines[:, :, None], members[:, None, :]] for gram in (self._A, self._B))
-        )
+        members = np.array(list(subsets)[: _CHECKED * beam.width])
+        F, G = self.F[members], self.G[members]
+        maxima, vectors = _eigen(F @ F.swapaxes(1, 2), G @ G.swapaxes(1, 2))
+        weights = vectors[:, :, -1]
+        ratios = np.fmax(1 / maxima[:, -1].clip(min=1e-9), self._typical_ratios(members, weights, F, G))
         return sorted(
-            self._choices(members, maxima[:, -1], vectors[:, :, -1]),
+            self._choices(members, ratios, weights),
             key=lambda own: own.length(beam.evidence),
         )
 
-    def _choices(self, members: Ints, maxima: Floats, weights: Floats) -> list[Choice]:
+    def _typical_ratios(self, members: Ints, weights: Floats, F: Floats, G: Floats) -> Floats:
+        """Second opinions, by medians: the size of a sum against its slope, and against its size on shuffled rows.
+
+        They catch a sum that is steep on a few rows only, and one that merely wiggles along one column.
+        """
+        count, rows = F.shape[2], np.flatnonzero(self._weights)
+        size, slope = (np.abs(weights[:, None] @ own)[:, 0, rows] for own in (F, G))
+        apart = ((weights / self.sizes[members])[:, None] @ self.library.values[members, 2 * count :])[:, 0]
+        apart = np.abs(apart - (weights * self.means[members]).sum(axis=1, keepdims=True))
+        near, far = _middle(size / slope), _middle(size / self._weights[rows]) / _middle(apart)
+        return _TRUST * np.square(np.maximum(near, far))
+
+    def _choices(self, members: Ints, ratios: Floats, weights: Floats) -> list[Choice]:
         keys = self.library.keys[members]
         mismatched = (np.abs(keys[:, :, None] - keys[:, None, :]) > KEY_TOLERANCE).sum(axis=2).min(axis=1)
         bits = self.bits[members].sum(axis=1) + np.where(
             mismatched, mismatched * min(self.unit_bits, 1e3), 0.0
         )
-        ratios = 1 / maxima.clip(min=1e-9)
         exact: Mask = (np.square(weights).sum(axis=1) * _RIDGE * _EXACT_RIDGES > 1) & (ratios < 1e-11)
         return list(map(Choice, map(tuple, members.tolist()), ratios.tolist(), bits.tolist(), exact.tolist()))
 
@@ -220,6 +233,10 @@ class Pencil:
         self._line[new], self._filled = np.arange(lines.start, lines.stop), lines.stop
         self.work += 1e-10 * len(new) * self.F.size
         return self._line[members]
+
+
+def _middle(lines: Floats) -> Floats:
+    return np.partition(lines, lines.shape[1] // 2, axis=1)[:, lines.shape[1] // 2]
 
 
 def _whitened(A: Floats, B: Floats) -> tuple[Floats, Floats]:

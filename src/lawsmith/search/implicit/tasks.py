@@ -21,7 +21,6 @@ from lawsmith.search.implicit.library import (
     logarithms,
     probe,
     products,
-    shuffled_probe,
 )
 from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.selection import Beam, Choice, Pencil
@@ -50,15 +49,6 @@ class Lane(NamedTuple):
         rng, rows = np.random.default_rng(self.seed), cloud.part(sorted(self.group)).rows
         rows = rng.permutation(rows)[: self.rows]
         rows = np.resize(rows, max(len(rows), 64))
-        import os
-
-        if (
-            not self.guide
-            and self.family not in ("polynomial", "logs")
-            and not self.relative
-            and not os.environ.get("NEAR")
-        ):
-            return shuffled_probe(cloud, self.laws, rows, rng)
         return probe(cloud, self.laws, rows, rng, self.relative, self.guide)
 
 
