@@ -10,7 +10,7 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.dimensions.vector import KEY_TOLERANCE
-from lawsmith.expressions.tree import ONE, Node, size
+from lawsmith.expressions.tree import ONE, Node
 from lawsmith.expressions.values import values as evaluate
 from lawsmith.search.explicit.objective import root_mean_square
 from lawsmith.search.milp.features import Breeder
@@ -25,7 +25,12 @@ if TYPE_CHECKING:
 _CHECKED_ROWS = 512  # on which a feature must be finite, and a relation is validated
 _HUGE = 5.0  # times its RMS: a feature so large at the off-surface point meets Eq. 3 with next to no weight
 _FEATURES_A_ROW = 2 / 3  # with more, they can pass through every row
+_KEPT_SHARE = 0.75  # of the set, at most, or there would be no room to evolve
 _NOISE_PENALTY = 6.0  # λ, in least absolute errors for each spare row: what a useless feature seldom gains
+_FEWEST_SPARE = 12  # rows; fewer would make λ dearer than the error itself
+_SCREENED_SHARE = 0.5  # of the free places; simple features get the rest, since Eq. 5 often passes them over
+_JITTER_BITS = 1.0  # so that other simple features get a turn in each generation
+_LEAST_NOVELTY = 1e-3
 _TRIES = 10  # offspring looked at, for each that is wanted
 _FEATURE_WORK, _BREEDING_WORK = 1e-4, 8e-3
 
@@ -40,7 +45,7 @@ class Cases(NamedTuple):
 
 
 class Relation(NamedTuple):
-    """Σ weight·feature = 0; or, if there is a target, = y."""
+    """Σ weight·feature = 0; or, if there is a target, ∝ y."""
 
     features: tuple[Node, ...]  # heaviest first
     weights: Floats
@@ -76,7 +81,7 @@ class Selection(NamedTuple):
     nodes: int
     seconds: float
 
-    def __call__(self) -> Outcome:
+    def solve(self, _problem: object = None) -> Outcome:
         trees, scales, program, validation, penalty = self.features
         start = incumbent(program, penalty, self.excluded)
         solution = program.l0(penalty, self.excluded, self.nodes, self.seconds, start)
@@ -86,8 +91,6 @@ class Selection(NamedTuple):
         support = solution.support.tolist()
         chosen = {i: tree for i in support if (tree := trees[i]) is not None}
         weights, shares = solution.weights / scales, np.abs(solution.weights[list(chosen)])
-        if trees[0] is None:
-            weights = weights / -weights[0]
         error = float(np.abs(solution.weights @ validation).mean() / program.c)
         relation = Relation(tuple(chosen.values()), weights[list(chosen)], shares / shares.sum(), error)
         return Outcome(relation if chosen else None, tuple(support), work)
@@ -102,20 +105,22 @@ class Algorithm:
         self.method, self.space, self.budget, self.seed = method, space, budget, seed
         self.breeder = Breeder(space, method.language(space.language), columns)
         self.survivors: list[Node] = []
+        self.generation, self._is_over = 0, False
         self._outcome: Outcome | None = None
         self._penalty = float(method.penalty)  # the last generation's
 
     def selections(self, cases: Callable[[np.random.Generator], Cases]) -> Iterator[Selection]:
         method = self.method
         for generation in range(method.generations):
-            rng, relations = task_rng(self.seed, generation, 0), []
+            rng, relations = task_rng(self.seed, generation, 0), list[Relation]()
             with np.errstate(all="ignore"):
                 families = self._feature_sets(cases(rng), rng)
+            self.generation, self._is_over = generation, False
             for place, family in enumerate(families):
                 excluded: tuple[tuple[int, ...], ...] = ()
                 for _ in range(place, method.subsets, len(families)):
-                    if self.budget.left <= 0:
-                        return
+                    if self._is_over or self.budget.left <= 0:
+                        break
                     self._outcome = None
                     nodes = min(int(method.nodes), family.program.nodes_within(self.budget.left))
                     yield Selection(family, excluded, nodes, self._seconds)
@@ -125,10 +130,14 @@ class Algorithm:
                     relations += [self._outcome.relation] if self._outcome.relation else []
             if self.budget.left <= 0:
                 return
-            self.survivors = _heaviest(relations, method.survivors)
+            self.survivors = [] if self._is_over else _heaviest(relations, method.survivors)
 
     def absorb(self, outcome: Outcome) -> None:
         self._outcome = outcome
+
+    def start_afresh(self) -> None:
+        """End this generation with no survivors: its features have given their law."""
+        self._is_over = True
 
     @property
     def _seconds(self) -> float:
@@ -141,10 +150,11 @@ class Algorithm:
 
     def _feature_sets(self, cases: Cases, rng: np.random.Generator) -> list[FeatureSet]:
         """One set; or, where no weight may have a unit, one for each dimension, the best fitting first."""
-        method, space, breeder = self.method, self.space, self.breeder
+        method, breeder = self.method, self.breeder
         room = min(method.max_features, max(int(_FEATURES_A_ROW * min(method.rows, cases.X.shape[1])), 3))
         few = len(breeder.columns) <= room // 2  # else the columns compete for a place like any feature
         kept = list(dict.fromkeys([ONE, *(breeder.columns if few else []), *self.survivors]))
+        kept = kept[: max(int(_KEPT_SHARE * room), 1 + few * len(breeder.columns))]
         others = [breeder.columns[i] for i in rng.permutation(len(breeder.columns))]
         wanted = len(kept) + len(others) + method.pool if method.pool else room
         offspring = islice(breeder.offspring(self.survivors, rng), _TRIES * wanted)
@@ -156,19 +166,20 @@ class Algorithm:
             ]
             order = np.argsort([fit.objective for fit in fits], kind="stable")
             families = [families[i] for i in order[: method.subsets]]
-        families = [self._with_penalty(self._screened(own, {None, *kept}, room)) for own in families]
+        families = [self._with_penalty(self._screened(own, {None, *kept}, room, rng)) for own in families]
         self._penalty = min((own.penalty for own in families), default=self._penalty)
         return families
 
     def _pool(self, candidates: Iterator[Node], wanted: int, cases: Cases) -> tuple[FeatureSet, Floats]:
-        """The first `wanted` candidates that are finite, new and of a size off the surface; and their keys."""
+        """The first `wanted` candidates that are finite, new and not huge at the anchor; and their keys."""
         method, space = self.method, self.space
         count = min(cases.X.shape[1], max(_CHECKED_ROWS, method.rows))
         rows, X = min(method.rows, count), cases.X[:, :count]
         X = X if cases.off_surface is None else np.hstack([X, cases.off_surface])
         weight = np.ones(X.shape[1]) if cases.weight is None else cases.weight[:count]
         probe, seen = np.cos(np.arange(X.shape[1]) ** 2.0), set()
-        target_key = space.key(space.target) if cases.y is not None else math.nan
+        # Where a weight may have a unit, any features may be added, as if all had one dimension.
+        target_key = 0.0 if space.unit_constants else math.nan if cases.y is None else space.key(space.target)
         entries: list[tuple[Node | None, float, float, Floats]] = []
         if cases.y is not None:
             y = cases.y[:count] * weight
@@ -178,7 +189,7 @@ class Algorithm:
         for tree in candidates:
             self.budget.work += _FEATURE_WORK
             key = 0.0 if space.unit_constants else self.breeder.key(tree)
-            if key is None or (not space.unit_constants and abs(key - target_key) > KEY_TOLERANCE):
+            if key is None or abs(key - target_key) > KEY_TOLERANCE:
                 continue
             values = evaluate(tree, X, X.shape[1]) * weight
             scale = root_mean_square(values[:rows])
@@ -197,22 +208,33 @@ class Algorithm:
         validation = table[:, rows if count >= 2 * rows else 0 : count]
         return FeatureSet(list(trees), np.array(scales), program, validation), np.array(keys)
 
-    def _screened(self, pool: FeatureSet, kept: set[Node | None], room: int) -> FeatureSet:
-        """The kept features, then those that Eq. 5 weighs most, then the first drawn."""
+    def _screened(
+        self, pool: FeatureSet, kept: set[Node | None], room: int, rng: np.random.Generator
+    ) -> FeatureSet:
+        """The kept features, then those that Eq. 5 weighs most, then the simplest."""
         if len(pool.trees) <= room:
             return pool
-        sizes = np.array([size(tree or ONE) for tree in pool.trees])
-        penalty = self.method.screening_penalty * self._penalty / self.method.c * sizes / sizes.mean()
-        heavy = self._charged(pool.program.l1(penalty, self._seconds)).support.tolist()
-        first = [i for i, tree in enumerate(pool.trees) if tree in kept]
-        return pool.among(np.array(list(dict.fromkeys([*first, *heavy, *range(len(sizes))]))[:room]))
+        first, values = [i for i, tree in enumerate(pool.trees) if tree in kept], pool.program.values
+        bits = np.array([self.space.structure_bits(tree or ONE) for tree in pool.trees])
+        # Features are much alike, and at one price the L1 norm would blend many to stand in for one. So
+        # each pays for what it adds to the kept ones, much as the lasso standardises its features.
+        basis = np.linalg.qr(values[[i for i in first if pool.trees[i] is not None]].T)[0]
+        novelty = (values - values @ basis @ basis.T).std(axis=1) + _LEAST_NOVELTY
+        penalty = self.method.screening_penalty * self._penalty / self.method.c
+        solution = self._charged(
+            pool.program.l1(penalty * novelty * np.sqrt(bits / bits.mean()), self._seconds)
+        )
+        heavy = [i for i in solution.support.tolist() if i not in first]
+        heavy = heavy[: math.ceil(_SCREENED_SHARE * (room - len(first)))]
+        simplest = np.argsort(bits + rng.normal(scale=_JITTER_BITS, size=len(bits))).tolist()
+        return pool.among(np.array(list(dict.fromkeys([*first, *heavy, *simplest]))[:room]))
 
     def _with_penalty(self, features: FeatureSet) -> FeatureSet:
         penalty, (count, rows) = float(self.method.penalty), features.program.values.shape
         if self.method.follow_noise:
             least = self._charged(features.program.least_absolute(self._seconds)).objective
             if least < math.inf:
-                penalty = max(penalty, _NOISE_PENALTY * least / max(rows - count + 1, _NOISE_PENALTY * 2))
+                penalty = max(penalty, _NOISE_PENALTY * least / max(rows - count + 1, _FEWEST_SPARE))
         return features._replace(penalty=penalty)
 
 

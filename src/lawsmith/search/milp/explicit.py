@@ -57,7 +57,7 @@ def _constant(problem: Problem, brief: Brief) -> Harvest:
 
 def _select(problem: Problem, brief: Brief, selection: Selection) -> Harvest:
     """One MILP. Its subset is refitted, and so is each that dropping the least useful term leaves."""
-    harvester, outcome = Harvester(problem, brief), selection()
+    harvester, outcome = Harvester(problem, brief), selection.solve()
     harvester.harvest.state, harvester.harvest.work = outcome, outcome.work
     if outcome.relation is None:
         return harvester.harvest

@@ -12,7 +12,7 @@ from lawsmith.expressions.tree import ONE, Node, call, size, var, variables
 from lawsmith.search.space import Space
 
 _MOST_COLUMNS = 24  # that breed in one generation: pairs grow as the square
-_STEPPING_STONES = 16  # offspring that breed in the same generation, as x + y must for sin(x + y)
+_STEPPING_STONES = 32  # offspring that breed in the same generation, as x + y must for sin(x + y)
 _TASTE = 0.5  # a feature is drawn with odds of exp(−_TASTE · its bits)
 
 
@@ -24,7 +24,7 @@ class Breeder:
         self._keys: dict[Node, float | None] = {}
 
     def offspring(self, survivors: Sequence[Node], rng: np.random.Generator) -> Iterator[Node]:
-        """Sound features in random order, cheap ones tending to come first. None is a sum: the LP forms those."""
+        """Sound features, drawn at random but cheap ones sooner. No sums: the LP forms those."""
         columns = [self.columns[i] for i in rng.permutation(len(self.columns))[:_MOST_COLUMNS]]
         parents = list(dict.fromkeys([ONE, *columns, *survivors]))
         parents += islice(

@@ -11,6 +11,9 @@ from lawsmith.expressions.language import Language
 
 if TYPE_CHECKING:
     from lawsmith.search.explicit.schedule import Schedule, Task
+    from lawsmith.search.implicit.problem import Cloud
+    from lawsmith.search.implicit.run import Proposals
+    from lawsmith.search.workers import Budget, Workers
 
 PAPER_OPERATORS = ("+", "-", "*", "/", "sin", "cos", "exp", "log")
 # Past these, one program takes minutes, and its weights are lost in the solver's tolerances.
@@ -20,6 +23,7 @@ _RANGES = {
     "max_features": (3, 500),
     "max_feature_size": (1, 50),
     "survivors": (0, math.inf),
+    "patience": (1, math.inf),
     "pool": (0, 10_000),
     "rows": (4, 4096),
     "nodes": (1, math.inf),
@@ -45,11 +49,12 @@ class MILP:
     )
 
     # The L1 screening.
-    pool: int = 200  # new features that Eq. 5 screens in each generation; 0 for no screening
+    pool: int = 250  # new features that Eq. 5 screens in each generation; 0 for no screening
     screening_penalty: float = 1.0  # Eq. 5's λ, in units of the MILP's λ/c
 
     # What the paper leaves open.
     survivors: int = 10  # selected features that go on to the next generation
+    patience: int = 2  # generations with no further law, after which a search that has found one ends
     follow_noise: bool = True  # whether λ rises with the error that no choice of features removes
     rows: int = 64  # in each program
     nodes: int = 50  # of branch and bound, in each MILP
@@ -87,3 +92,9 @@ class MILP:
         from lawsmith.search.milp.explicit import rounds
 
         return rounds(self, schedule)
+
+    def relations(self, cloud: "Cloud", workers: "Workers", budget: "Budget", seed: int) -> "Proposals":
+        """The law finder's search."""
+        from lawsmith.search.milp.implicit import relations
+
+        return relations(self, cloud, workers, budget, seed)

@@ -1,7 +1,9 @@
 """The paper's linear and mixed-integer programs, on HiGHS. Equation numbers are the paper's."""
 
 import math
+import threading
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -10,12 +12,11 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 
-_OPTIONS = {
+_OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "threads": 1,
     # These programs are small and dense. Presolve finds nothing in them, and the heuristics and strong
     # branching take longer than the search itself, in ways that a limit on nodes does not bound.
-    # An older HiGHS ignores the options that it lacks.
     "presolve": "off",
     "mip_allow_cut_separation_at_nodes": False,
     "mip_allow_restart": False,
@@ -31,8 +32,10 @@ _OPTIONS = {
 _ZERO = 1e-7  # of the largest weight: HiGHS's feasibility tolerance
 _ITERATIONS_A_VARIABLE = 20  # an LP that needs more is cycling
 # Work: of one call; and for each entry of the feature matrix, of one iteration and of a MILP's root.
-_CALL_WORK, _ITERATION_WORK, _ROOT_WORK = 1e-3, 7e-9, 8e-6
+_CALL_WORK, _ITERATION_WORK, _ROOT_WORK = 1e-3, 5e-9, 8e-6
 _ITERATIONS_A_NODE = 20
+# HiGHS does not count what it spends on cutting planes at the root. That rises with the bound they prove.
+_HARDEST_ROOT = 8
 
 
 class Status(Enum):
@@ -91,7 +94,7 @@ class Program(NamedTuple):
         seconds: float = math.inf,
         start: Floats | None = None,
     ) -> Solution:
-        """Eq. 7, with Eq. 8's cut for each subset in `excluded`. `start` is feasible weights to improve on."""
+        """Eq. 7, with Eq. 8's cut for each subset in `excluded`. `start` is weights to improve on."""
         highs = self._model(1 / penalty)  # in units of λ, which is near the solver's absolute tolerances
         t = self._add_envelopes(highs, 1.0, self.lower, self.upper, 1.0)
         highs.changeColsIntegrality(len(t), t, np.ones(len(t), np.uint8))
@@ -103,9 +106,9 @@ class Program(NamedTuple):
             highs.setSolution(given)
         highs.setOptionValue("mip_max_nodes", min(nodes, highspy.kHighsIInf))
         solution = self._solve(highs, seconds, t)
-        return solution._replace(
-            objective=solution.objective * penalty, work=solution.work + _ROOT_WORK * self.values.size
-        )
+        bound = float(np.clip(np.nan_to_num(highs.getInfo().mip_dual_bound), 1, _HARDEST_ROOT))
+        work = solution.work + _ROOT_WORK * bound * self.values.size
+        return solution._replace(objective=solution.objective * penalty, work=work)
 
     def nodes_within(self, work: float) -> int:
         return 1 + int(max(work, 0) / (_ITERATIONS_A_NODE * _ITERATION_WORK * self.values.size))
@@ -137,14 +140,7 @@ class Program(NamedTuple):
 
     def _solve(self, highs: Any, seconds: float, indicators: Ints | None = None) -> Solution:
         highs.setOptionValue("time_limit", max(seconds, 0.0))
-        # Python notices Ctrl-C only while it runs, so the solver calls back now and then.
-        highs.cbMipInterrupt.subscribe(lambda _: None)
-        highs.cbSimplexInterrupt.subscribe(lambda _: None)
-        highs.run()
-        if highs.getModelStatus() == highspy.HighsModelStatus.kNotset:
-            # Other code has started HiGHS's scheduler with more threads, and it runs with no other number.
-            highs.setOptionValue("threads", 0)
-            highs.run()
+        _run(highs)
         info, status = highs.getInfo(), _STATUSES.get(highs.getModelStatus(), Status.STOPPED)
         work = _CALL_WORK + _ITERATION_WORK * self.values.size * max(info.simplex_iteration_count, 0)
         if info.primal_solution_status != highspy.kSolutionStatusFeasible:
@@ -155,6 +151,26 @@ class Program(NamedTuple):
             weights[solved[indicators] < 0.5] = 0
         weights[np.abs(weights) < _ZERO * np.abs(weights).max()] = 0
         return Solution(status, weights if weights.any() else None, info.objective_function_value, work)
+
+
+def _run(highs: Any) -> None:
+    """Solve on a thread of its own, so that this one can take Ctrl-C.
+
+    That also gives it a scheduler of its own, whatever number of threads other users of HiGHS have set.
+    """
+
+    def solve() -> None:
+        highs.run()
+        highs.resetThreadScheduler(False)  # or the thread may hang as it ends, on Windows
+
+    abandoned = threading.Event()
+    for callback in (highs.cbMipInterrupt, highs.cbSimplexInterrupt):
+        callback.subscribe(lambda event: event.interrupt(abandoned.is_set()))
+    with ThreadPoolExecutor(1, "lawsmith-highs") as pool:
+        try:
+            pool.submit(solve).result()
+        finally:
+            abandoned.set()
 
 
 def _add_variables(highs: Any, count: int, cost: float | Floats, low: float, high: float) -> Ints:
