@@ -1,7 +1,14 @@
 """Find the law behind a table of measurements, right in its physical units."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # for editors
+    from lawsmith.errors import LawsmithError as LawsmithError
+    from lawsmith.estimators.law_finder import LawFinder as LawFinder
+    from lawsmith.estimators.loading import load as load
+    from lawsmith.estimators.regressor import SymbolicRegressor as SymbolicRegressor
+    from lawsmith.tables import read_table as read_table
 
 __version__ = "0.1.0"
 

@@ -2,6 +2,8 @@
 
 import json
 import math
+import shutil
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,8 +17,9 @@ from lawsmith.tables import Table
 
 
 def show(results: Sequence[Any], table: Table) -> None:
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     for result in results:
-        for line, style in summary_lines(summarise(result, table)):
+        for line, style in summary_lines(summarise(result, table), columns):
             say(line, style)
 
 

@@ -79,8 +79,8 @@ def _add_search(parser: ArgumentParser, explicit: bool) -> None:
 
     add = _adder(parser, "what you know")
     add("--known", "LIST", "constants to use as inputs: 'G, c, L=1.5 m'", action="append")
+    add("--guess", "FORMULA", "one to start from and compare with; may be repeated", action="append")
     if explicit:
-        add("--guess", "FORMULA", "one to start from and compare with; may be repeated", action="append")
         add("--template", "FORMULA", "an outline with unknown constants and functions: 'f(x)*exp(-k*t)'")
     add("--constants", "RULE", "auto (a constant may have a unit; the default) or dimensionless")
     add("--natural-units", None, "take c = ħ = 1", action="store_true")

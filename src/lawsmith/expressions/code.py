@@ -92,6 +92,8 @@ def _c(functions: Sequence[Function]) -> str:
     def call(op: str, args: list[Piece]) -> Piece:
         if op == "square":
             return _call("pow", [*args, ("2", ATOM)])
+        if op == "pow" and args[1][0] == "0.5":  # as NumPy takes it; the two differ at -inf
+            return _call("sqrt", args[:1])
         return _call(f"lawsmith_{op}" if op in _C_HELPERS else "fabs" if op == "abs" else op, args)
 
     used = {node.op for own in functions for node in postorder(own.tree)}

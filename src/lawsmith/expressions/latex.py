@@ -65,7 +65,7 @@ class Latex(Text):
         return r"\arccos(-1)" if "π" in self.names else r"\pi", ATOM
 
     def bound(self, piece: Piece, tightness: int) -> str:
-        return piece[0] if piece[1] >= tightness else rf"\left({piece[0]}\right)"
+        return piece[0] if piece[1] >= tightness else _bracketed(piece[0])
 
     def power(self, base: Piece, exponent: Piece) -> Piece:
         flat = re.sub(r"^(-?)\\frac\{(\d+)\}\{(\d+)\}$", r"\1\2/\3", exponent[0])
@@ -78,7 +78,7 @@ class Latex(Text):
         if name == "abs":
             return rf"\left|{inside}\right|", ATOM
         head = "\\" + _FUNCTIONS[name] if name in _FUNCTIONS else upright(name)
-        return rf"{head}\left({inside}\right)", POWER  # sin(x)² would be ambiguous
+        return head + _bracketed(inside), POWER  # sin(x)² would be ambiguous
 
     def fraction(self, above: list[Piece], below: list[Piece]) -> Piece:
         if below:
@@ -92,8 +92,14 @@ class Latex(Text):
         return first + "".join((r" \cdot " if text[0].isdigit() else r" \, ") + text for text in rest)
 
 
+def _bracketed(text: str) -> str:
+    return rf"\left({text}\right)" if re.search(r"\\frac|\\sqrt|\\left", text) else f"({text})"
+
+
 def _symbol(name: str) -> str:
     """`theta1` as θ₁ and `M_star` with a subscript; any other name as it is written."""
+    if not name.isidentifier():  # or a column called a+b would read as a sum
+        return upright(f"[{name}]")
     if not (match := _SYMBOL.fullmatch(name)):
         return upright(name)
     stem, index = match[1], match[2] or match[3]

@@ -22,6 +22,7 @@ from lawsmith.tables import Table
 DATA, MODEL, OUTLIER = "#3b6ea5", "#1a7f37", "#cf222e"
 _POINTS = 4000  # more would only hide each other
 _WIDE = 100.0  # positive values that span this ratio get a logarithmic axis
+_FAR = 4.0  # typical distances from a law
 _GRID = 300
 _PANEL = (3.9, 3.3)  # inches
 
@@ -99,8 +100,10 @@ class _Points:
         unit = unit_of(self.result, column)
         return before + column + f" ({unit})" * bool(unit and unit not in column[1:])
 
-    def scatter(self, ax: Axes, x: Floats, y: Floats) -> None:
+    def scatter(self, ax: Axes, x: Floats, y: Floats, law: Law | None = None) -> None:
         many, wild = len(x) > 300, self._wild
+        if law and wild.any():  # the row may be wild only for another law
+            wild = wild & ~(law.distance(self.columns) < _FAR * law.loss)
         style: dict[str, Any] = {"alpha": 0.45, "s": 7, "rasterized": True} if many else {"s": 22}
         ax.scatter(x[~wild], y[~wild], color=DATA, linewidths=0, label=self._label, **style)
         if wild.any():
@@ -178,12 +181,12 @@ def _curve(law: Law, title: str, points: _Points, ax: Axes) -> None:
             for name, own in solved.items()
         }
         name = min(misses, key=misses.__getitem__)
-        points.scatter(ax, solved[name], y := points.columns[name])
+        points.scatter(ax, solved[name], y := points.columns[name], law)
         ax.plot([y.min(), y.max()], [y.min(), y.max()], color=MODEL, linewidth=1.3, label="law")
         _finish(ax, f"{title} and the data", points.label(name, "the law's "), points.label(name))
         return
     across, up = law.columns
-    points.scatter(ax, x := points.columns[across], y := points.columns[up])
+    points.scatter(ax, x := points.columns[across], y := points.columns[up], law)
     _scale(ax, x, y)
     xs, ys = np.meshgrid(
         *(
@@ -218,7 +221,7 @@ def _nearest_root(law: Law, column: str, columns: Mapping[str, Floats]) -> Float
 
 def _distances(law: Law, title: str, points: _Points, ax: Axes) -> None:
     signed = np.sign(law.residual(points.columns)) * law.distance(points.columns)
-    points.scatter(ax, x := points.columns[law.columns[0]], signed)
+    points.scatter(ax, x := points.columns[law.columns[0]], signed, law)
     ax.axhline(0, color=MODEL, linewidth=1)
     _scale(ax, x, None)
     _finish(

@@ -8,6 +8,7 @@ from lawsmith.expressions.latex import Latex
 from lawsmith.report.summary import FRONT, Fact, Summary, equations_of
 from lawsmith.results.equation import Equation
 
+_DISPLAY = "font-size: 1.5em; margin: 0.6em 0.5em; padding: 0.3em 0; overflow: auto hidden"
 _CHOSEN = "font-weight: 600; background: rgba(46, 160, 67, 0.16)"
 _CELL = 'style="text-align: left; padding: 0.3em 0.8em"'  # inline, since a notebook has its own style sheet
 
@@ -26,15 +27,14 @@ def latex_table(result: Any) -> str:
 
 def findings_html(summary: Summary) -> str:
     """The chosen formula or the laws, and what there is to say about them."""
-    parts = []
-    for place, (equation, facts) in enumerate(summary.findings):
-        last = place == len(summary.findings) - 1
+    parts, alone = [], len(summary.findings) == 1
+    for place, (equation, facts) in enumerate(summary.findings, 1):
         parts += [
-            f'<div style="font-size: 1.5em; margin: 0.7em 0.5em; overflow-x: auto; padding: 0.2em 0">'
-            f"{_mathml(equation)}</div>",
-            _facts_html([*facts, *summary.facts * last, Fact("As text", [equation.statement()])]),
+            f"<h3>Law {place}</h3>" * (not alone),
+            f'<div style="{_DISPLAY}">{_mathml(equation)}</div>',
+            _facts_html([Fact("As text", [equation.statement()]), *facts, *summary.facts * alone]),
         ]
-    return "\n".join(parts or [_facts_html(summary.facts)])
+    return "\n".join(parts if alone else [_facts_html(summary.facts), *parts])
 
 
 def tables_html(summary: Summary) -> str:
