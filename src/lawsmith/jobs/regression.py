@@ -29,6 +29,7 @@ from lawsmith.search.explicit.templates import TemplateSchedule, guessed
 from lawsmith.search.rounding import input_steps, rounding_steps
 from lawsmith.search.sample import SAMPLE_ROWS, distinct_rows, sample_rows
 from lawsmith.search.settings import Settings
+from lawsmith.search.space import doubts
 from lawsmith.search.workers import Budget, Workers
 from lawsmith.tables import Table
 
@@ -94,6 +95,8 @@ class _Regression:
             X = self.template.columns(X)
             space = replace(space, positive=frozenset(np.flatnonzero(X.min(axis=1) >= 0).tolist()))
         y = self.y[rows] if (factor, offset) == (1, 0) else self.y[rows] * factor + offset
+        if not any(self.frame.units) and not settings.template:
+            space = replace(space, bare_bits=doubts([*X, y]))
         self.whole = Problem(space, X, y, weight, None if sigma is None else sigma[rows] * factor, places)
         self._check()
         self.seed = settings.seed + (
@@ -216,7 +219,7 @@ class _Regression:
             if own is best or all(own.size < later.size for later in formulas[i + 1 :])
         ]
         shown = [own for own in shown if own.size > best.size or own.loss > best.loss or own is best]
-        rivals = tuple(assessor.formula(own) for own in assessor.rivals())
+        rivals = tuple(assessor.formula(own) for own in front.rivals())
         readings = [
             [measure(table, front.objective, own, CLOSE) for own in (g, self.frame.inward(g))]
             for g in self.guesses

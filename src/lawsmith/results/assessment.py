@@ -20,7 +20,6 @@ from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.state import State
 
 _ERROR_ROWS = 20_000  # the Jacobian of so many gives the errors' shape; all rows give their size
-_RIVAL_BITS = 5.0  # odds of 1 to 32
 _EXPLAINED_BITS = 12.0  # a formula so far behind a larger one has left a pattern that the other found
 _SPARE_ROWS = 4  # beyond the constants, before a formula may be called exact
 _MAD = 1.4826  # standard deviations in the median size of Gaussian noise
@@ -82,13 +81,6 @@ class Assessor:
             objective.evidence - len(leaves),
         )
 
-    def rivals(self) -> list[Candidate]:
-        """Other forms that describe the data about as briefly."""
-        exactness, length = self.front.rank(self.best)
-        close = [own for own in self.front if self.front.rank(own) < (exactness, length + _RIVAL_BITS)]
-        others = [own for own in close if abs(own.spread / self.best.spread - 1) > 1e-9]
-        return [] if self.best.exactness else sorted(others, key=self.front.rank)[:3]
-
     def outliers(self) -> Ints:
         """Rows that Gaussian noise of the others' size would hardly ever give, worst first."""
         count = self.table.count
@@ -148,9 +140,11 @@ class Assessor:
 
     def _verdict(self, candidate: Candidate, prediction: Floats) -> str:
         spare, front = self.table.count - candidate.parameters, self.front
-        if front.rank(candidate)[0] and (
-            spare >= max(_SPARE_ROWS, candidate.parameters) or candidate.size == 1
-        ):
+        convincing = (
+            spare >= max(_SPARE_ROWS, candidate.parameters)
+            and candidate.length(self.objective) < -_EXPLAINED_BITS
+        )
+        if candidate.exactness and (convincing or not np.ptp(self.table.y)):
             return EXACT
         if self.best.exactness and not candidate.exactness:
             return APPROXIMATE

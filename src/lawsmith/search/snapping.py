@@ -8,7 +8,7 @@ from lawsmith.expressions.tree import Node, const, num, postorder
 
 _WINDOW = 3.0  # standard errors within which a closed form must lie
 _WIDE_WINDOW = 4.5  # the same for 0, ±1 and simple exponents, which make a formula shorter
-_ODDS_BITS = 4.5  # a closed form must be this much likelier than a coincidence
+_ODDS_BITS = 5.0  # a closed form must be this much likelier than a coincidence
 _FINEST = 3e-12  # relative error: arithmetic leaves a fitted constant no more exact than this
 _EXPONENT_PARTS = (1, 2, 3, 4, 5)
 
@@ -41,7 +41,7 @@ def snaps(value: float, error: float, is_exponent: bool, has_unit: bool) -> Iter
         yield num(math.copysign(1, value))
     elif form := simplest_between(size - _WINDOW * error, size + _WINDOW * error, rational=has_unit):
         support = math.log2(size / error) - ((size - form.value) / error) ** 2 / (2 * math.log(2))
-        if size > error and form.bits + _ODDS_BITS - 2 < support:
+        if size > error and form.bits + _ODDS_BITS < support:
             yield num(math.copysign(form.value, value))
 
 

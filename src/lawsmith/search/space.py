@@ -1,6 +1,7 @@
 """The formulas that may be written over a table's columns, and the price of each in bits."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,17 +11,23 @@ from lawsmith.arrays import Floats
 from lawsmith.dimensions.vector import Dimension
 from lawsmith.expressions.language import Language
 from lawsmith.expressions.numbers import number_bits
-from lawsmith.expressions.operators import OPERATORS
+from lawsmith.expressions.operators import OPERATORS, Rule
 from lawsmith.expressions.soundness import Assignment, assign
 from lawsmith.expressions.terms import Algebra
 from lawsmith.expressions.tree import Node, postorder
 from lawsmith.kernels.program import Program, decode, encode, opcodes
 
-CONSTANT_BITS = 5.0  # to say that a constant is here, and its order of magnitude; `length` prices its digits
-UNIT_BITS = 3.0  # more, if it has a unit
+CONSTANT_BITS = 4.0  # to say that a constant is here, and its order of magnitude; `length` prices its digits
+UNIT_BITS = 3.0  # more, for the first with a unit; each further one adds a bit
 DEFINED_BITS = 3.0  # a user's operator is one that they expect
-_VARIABLE_BITS = 1.0  # beside the choice of column
+_NESTING_BITS = 3.0  # for a function within a function
+_NUMBER_BITS = 1.5  # to say that an exact number is here
+_VARIABLE_BITS = 2.0  # beside the choice of column
 _ACCIDENT_BITS = 16.0  # a quantity with a unit that just happens to be a round number, as in exp(t/1 s)
+
+
+_BARE_BITS, _DOUBTFUL_ROWS = 4.0, 200
+_FUNCTIONS = {name for name, op in OPERATORS.items() if op.rule is Rule.PURE and op.arity == 1}
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,7 @@ class Space:
     unit_constants: bool  # whether a constant may have a unit
     positive: frozenset[int]  # the columns that are never negative
     has_template: bool = False
+    bare_bits: tuple[float, ...] = ()  # `doubts` of the columns, then the target
 
     @cached_property
     def has_units(self) -> bool:
@@ -72,7 +80,7 @@ class Space:
         leaves = {
             "var": _VARIABLE_BITS + math.log2(max(len(self.dimensions), 1)),
             "const": CONSTANT_BITS,
-            "num": 2.0,
+            "num": _NUMBER_BITS + 2,
         }
         defined = dict.fromkeys(self.language.defined, DEFINED_BITS)
         return {name: op.bits for name, op in OPERATORS.items()} | leaves | defined
@@ -87,14 +95,49 @@ class Space:
 
     def structure_bits(self, tree: Node) -> float:
         prices = self._prices
-        return sum(
-            number_bits(node.value) if node.op == "num" else prices[node.op] for node in postorder(tree)
-        )
+        bits, nested = 0.0, list[bool]()  # for each finished subtree, whether it holds a function
+        for op, args, value, _ in postorder(tree):
+            bits += _NUMBER_BITS + number_bits(value) if op == "num" else prices[op]
+            holds = any([nested.pop() for _ in args])
+            bits += _NESTING_BITS * (holds and op in _FUNCTIONS)
+            nested.append(holds or op in _FUNCTIONS)
+        return bits
 
     def bits(self, tree: Node) -> float:
         """The tree's price with its units; infinite if they are unsound."""
         bits = self.structure_bits(tree)
+        if self.bare_bits:
+            own = assign(tree, self._own_dimensions[:-1], self._own_dimensions[-1])
+            clashes = [reference.dimension for reference in own.references if not reference.benign]
+            clashes += [
+                dimension
+                for node, dimension in zip(postorder(tree), own.dimensions, strict=True)
+                if node.op == "num"
+            ]
+            return bits + sum(
+                self.bare_bits[int(base)] for base in {base for d in clashes for base in d.exponents}
+            )
         if not self.has_units or (units := self.assign(tree)).is_pure:
             return bits
-        bits += sum(self.unit_bits + _ACCIDENT_BITS * (node.op == "num") for node in units.carriers)
-        return bits + sum(self.unit_bits + _ACCIDENT_BITS * (not own.benign) for own in units.references)
+        accidents = sum(node.op == "num" for node in units.carriers) + sum(
+            not own.benign for own in units.references
+        )
+        return (
+            bits + self.unit_bits + len(units.carriers) + len(units.references) + _ACCIDENT_BITS * accidents
+        )
+
+    @cached_property
+    def _own_dimensions(self) -> list[Dimension]:
+        return [Dimension({str(column): 1}) for column in range(len(self.dimensions) + 1)]
+
+
+def doubts(columns: Sequence[Floats]) -> tuple[float, ...]:
+    """For a table without units: the price of using each column as a pure number, as in exp(x) or 1 + x.
+
+    A measured column has some unit, so such a formula is right only by accident, the more so the
+    farther its values are from 1. With many rows the data outvote these few bits, so none are charged.
+    """
+    if len(columns[0]) > _DOUBTFUL_ROWS:
+        return ()
+    sizes = np.abs(columns).mean(axis=1).clip(1e-9, 1e9)
+    return tuple((_BARE_BITS + 2 * (np.abs(np.log2(sizes)) - 2).clip(min=0)).tolist())

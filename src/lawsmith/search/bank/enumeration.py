@@ -16,6 +16,7 @@ from lawsmith.search.space import Space
 GIVEN, MONOMIAL = -1, -2  # in place of a recipe
 _HIGHEST_COST = 24
 _SCAN_SHARE = 0.3  # of the room, for features with constants inside
+_COLUMN_RANK = 3  # columns, and hints as cheap, are scanned first
 _FLAT = 1e-7  # a feature that varies by less than this share of its size is a constant
 
 
@@ -95,8 +96,9 @@ class Enumeration:
         is_column = np.zeros(len(features), bool)
         own = self.exponents[source[recipe == MONOMIAL]]
         is_column[recipe == MONOMIAL] = (np.abs(own).sum(axis=1) == 1) & (own.sum(axis=1) == 1)
-        order = np.argsort(np.where(is_column, 0, self.costs[features] + 2 * (recipe >= 0)), kind="stable")
-        operands, first = features[order], max(int(is_column.sum()), 1)
+        ranks = np.where(is_column, _COLUMN_RANK, self.costs[features] + np.where(recipe == GIVEN, 0, 3))
+        order = np.argsort(ranks, kind="stable")
+        operands, first = features[order], max(int((ranks <= _COLUMN_RANK).sum()), 1)
         for cost in range(_HIGHEST_COST):
             for number, own in enumerate(self.recipes):
                 # Each further bit of cost admits half as many operands again.

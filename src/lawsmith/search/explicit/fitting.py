@@ -35,7 +35,7 @@ class Care(NamedTuple):
 
 QUICK = Care(8, 1e-4, 2, 3e-2)
 CLOSE = Care(40, 1e-7, 5, 1e-2)
-FINAL = Care(400, 1e-15, 40, 1e-5)
+FINAL = Care(120, 1e-15, 25, 1e-5)
 
 
 class Exactness(IntEnum):

@@ -7,12 +7,13 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.expressions.language import Language
-from lawsmith.expressions.tree import skeleton
+from lawsmith.expressions.tree import ONE, skeleton, transform
 from lawsmith.search.explicit.fitting import Candidate
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.polish import rank
 
 _KEPT = 3  # at each size: runners-up are rivals, and may win under another kind of noise
+_RIVAL_BITS = 5.0  # odds of 1 to 32
 _SIGNIFICANT_BITS = 6.0  # by which a formula must beat a constant; chance alone seldom buys so many
 
 
@@ -59,6 +60,16 @@ class Front:
     def most_accurate(self) -> Candidate:
         return min(self, key=lambda candidate: candidate.spread)
 
+    def rivals(self) -> list[Candidate]:
+        """Other forms that describe the data about as briefly as the best."""
+        best = self.best
+        exactness, length = self.rank(best)
+        close = (own for own in self if self.rank(own) < (exactness, length + _RIVAL_BITS))
+        others = [
+            own for own in close if abs(own.spread / best.spread - 1) > 1e-7 and not _same_form(own, best)
+        ]
+        return [] if best.exactness else sorted(others, key=self.rank)[:_KEPT]
+
     def staircase(self) -> list[Candidate]:
         """The leader at each size that is more accurate than all smaller ones, and the best in any case."""
         best, steps = self.best, list[Candidate]()
@@ -80,3 +91,12 @@ class Front:
         for size, rivals in self._by_size.items():
             bars[:, size] = min(r.length(self.objective) for r in rivals), rivals[0].spread
         return np.minimum.accumulate(bars, axis=1)
+
+
+def _same_form(first: Candidate, second: Candidate) -> bool:
+    """Whether they differ only in their numbers."""
+    forms = (
+        transform(own.tree, lambda node: node if node.args or node.op == "var" else ONE)
+        for own in (first, second)
+    )
+    return len(set(forms)) == 1

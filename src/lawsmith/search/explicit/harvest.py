@@ -129,7 +129,7 @@ class Harvester:
         values = [abs(node.value) for node in nodes if node.op == "const"]
         ones = sum(abs(value - 1) < _NEAR for value in values)
         halves = sum(value < 4 and abs(round(2 * value) / 2 - value) < _NEAR * value / 2 for value in values)
-        saved = ones * (CONSTANT_BITS + 1) + max(halves - ones, 0) * (CONSTANT_BITS - 3)
+        saved = ones * (CONSTANT_BITS + 1) + max(halves - ones, 0) * 0.5
         lead = Lead(tree, self.problem.space.bits(tree) - saved, len(values) - max(ones, halves), spread)
         return lead, max(len(nodes) - 2 * ones, 1)
 

@@ -10,7 +10,9 @@ from lawsmith.search.explicit.harvest import Lead, Standings
 
 _KEPT = 400
 _KEEPING_TILT = 30.0
-_VISIT_PLACES = 6  # that a lead drops each time it is taken; a step is random, so a second is not wasted
+_VISIT_PLACES = (
+    3  # that a lead drops, times the square of its visits; a step is random, so a second is not wasted
+)
 _SAME = 1e-4  # two leads whose spreads agree so well are taken for one function
 
 
@@ -48,7 +50,7 @@ class Leads:
         if not leads:
             return []
         visits = np.array([self._visits.get(mark, 0) for mark in self._leads])
-        places, taken = standings.priority(*standings, math.inf, _VISIT_PLACES * visits), []
+        places, taken = standings.priority(*standings, math.inf, _VISIT_PLACES * visits**2), []
         for tilt in tilts:
             index = int(np.argmin(places + standings.bits / tilt))
             taken.append(leads[index])

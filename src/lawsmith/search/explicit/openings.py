@@ -17,7 +17,8 @@ from lawsmith.search.explicit.lanes import Lane
 from lawsmith.search.explicit.library import polynomials
 from lawsmith.search.explicit.power_law import full_exponents, shape
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.explicit.selection import Beam, select, shapes
+from lawsmith.search.explicit.selection import Beam, select
+from lawsmith.search.explicit.shapes import shapes
 from lawsmith.search.explicit.views import LINKS, Angle
 
 Task = Callable[[Problem], Harvest]
@@ -43,7 +44,11 @@ class Openings:
         alike = [(a, b) for a, b in combinations(self.shape.curved, 2) if space.keys[a] == space.keys[b]]
         cost = round(2 + math.log2(len(alike) or 1))
         return [
-            *(Hint(monomial(own), monomial_keys(space, own), _GROUP_COST) for own in self.shape.groups),
+            *(
+                Hint(monomial(own), monomial_keys(space, own), _GROUP_COST)
+                for own in self.shape.groups
+                if np.count_nonzero(own) > 1
+            ),
             *(Hint(call(op, var(a), var(b)), space.keys[a], cost) for a, b in alike for op in ("sub", "add")),
             *(Hint(var(column), space.keys[column], _OUTSIDER_COST) for column in self.outsiders),
         ]

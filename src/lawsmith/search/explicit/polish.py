@@ -22,6 +22,7 @@ from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.snapping import exponents_among_constants, snaps, ties
 
+FEW_DIGITS = 1e-4  # a match to the table's digits, at a spread above this, may be luck
 _MOST_TRIALS = 40
 _FACTORED_NODES = 4000
 _KNOWN_PRODUCTS = 12
@@ -29,7 +30,7 @@ _KNOWN_PRODUCTS = 12
 
 def rank(candidate: Candidate, objective: Objective) -> tuple[float, float]:
     """Lower is better. Among formulas that are equally exact, what is left is rounding, so only length counts."""
-    if candidate.exactness and candidate.bits < math.inf:
+    if candidate.exactness and candidate.spread < FEW_DIGITS and candidate.bits < math.inf:
         return -candidate.exactness, candidate.bits + candidate.parameters * (
             10.0 + 10.0 * candidate.exactness
         )
@@ -101,6 +102,8 @@ def _variants(problem: Problem, objective: Objective, best: Candidate, thorough:
     errors = standard_errors(jacobian * (weights / objective.precision), values, max(level, 1e-15))[
         0
     ].tolist()
+    if best.exactness:  # what is left is rounding, so any value within it will do
+        errors = [max(error, best.spread * abs(value)) for error, value in zip(errors, values, strict=True)]
     carriers = space.assign(tree).carriers if space.has_units else []
     options = [
         [] if leaf.label else list(snaps(leaf.value, error, is_exponent, leaf in carriers))

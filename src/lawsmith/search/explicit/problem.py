@@ -10,7 +10,7 @@ from lawsmith.kernels.program import Rows
 from lawsmith.search.space import Space
 from lawsmith.search.workers import Memo
 
-_REMEMBERED = 6  # banks; the largest takes about 150 MB
+_BANKS, _SMALL_BANKS = 3, 24  # remembered; the largest takes about 200 MB, a small one 8
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class Problem:
     sigma: Floats | None  # the user's error bars
     places: Ints  # where each row stands in the table
     steps: Floats | None = None  # the last digit's worth in the leading rows of X and y; None if unrounded
-    memo: Memo = field(default_factory=lambda: Memo(_REMEMBERED), compare=False)
+    memo: Memo = field(default_factory=lambda: Memo(_BANKS), init=False)
+    small_memo: Memo = field(default_factory=lambda: Memo(_SMALL_BANKS), init=False)
 
     @property
     def count(self) -> int:
@@ -51,5 +52,4 @@ class Problem:
             sigma=None if self.sigma is None else self.sigma[chosen],
             places=self.places[chosen],
             steps=None,
-            memo=Memo(_REMEMBERED),
         )

@@ -9,11 +9,11 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, const, num, postorder, transform, variables
+from lawsmith.expressions.tree import Node, const, num, postorder, transform
 from lawsmith.kernels.fit import fit, fit_packed
 from lawsmith.kernels.graft import graft
 from lawsmith.kernels.program import BLOCK, OP, Program, Rows, pack
-from lawsmith.search.bank.build import Bank, Hint
+from lawsmith.search.bank.build import Bank
 from lawsmith.search.explicit.fitting import predict
 from lawsmith.search.explicit.harvest import SIZE_SLACK, Brief, Harvest, Harvester, Lead
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
@@ -26,18 +26,21 @@ from lawsmith.search.explicit.moves import (
     plain_grafts,
     screened_grafts,
 )
+from lawsmith.search.explicit.parts import hints_from, inner_parts
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.length import PRECISION
 from lawsmith.search.space import Space
 
 _LOOSE_SHARE = 0.7  # of steps free every coefficient first; the rest keep ties and exact numbers
-_LOCAL_SHARE = 0.2  # of steps draw features from the formula's own parts
-_LOCAL_SIZE = 900
+_LOCAL_SHARE = 0.3  # of steps draw features from the formula's own parts
+_LOCAL_SIZE = 2500
+_FRESH_SHARE = 0.5  # of those banks are not remembered from an earlier step
 _WIDTHS = (600, 2500, 10_000)  # how far into the bank a step looks
 _SCREEN_FLOPS = 5e8  # for one step; a deep look tries fewer moves
 _PICKS, _BENDS = 4, 96
 _SCANNED_SHARE = 0.35  # of steps look among the features with constants inside
-_WORST_LOSS = 3.0  # a variant with so many times the error is an ancestor, known already
+_FREED_GAIN = 0.5  # if freeing the coefficients cuts the error so far, that is the step
+_WORST_LOSS = 3.0  # a variant with so many times the error is an ancestor, unless it sets a record
 _FIRST_FIT, _SECOND_FIT, _FINALISTS = 5, 30, 24  # iterations for all variants, and for the best few
 _LONGEST_WALK = 4
 _OFFERED = 3  # variants of a step that become leads
@@ -106,7 +109,10 @@ class Step:
         sites, error = self._sites(simplify(lead.tree, self.space.loose_algebra) if loose else lead.tree)
         if sites is None:
             return []
-        bank = self._local_bank(sites) if self.rng.random() < _LOCAL_SHARE else self.bank
+        if error < _FREED_GAIN * fit([self.space.encode(lead.tree)], self.rows, _FIRST_FIT)[1][0]:
+            if freed := self.harvester.offer(sites.program):
+                return [freed]
+        bank = self._local_bank(lead.tree) if self.rng.random() < _LOCAL_SHARE else self.bank
         moves, places = all_moves(sites)
         shelf = self._shelf(bank)
         flops = 2 * (int(sites.is_constant.sum()) + 2) * self.count * (shelf[1] - shelf[0] + 1)
@@ -121,9 +127,11 @@ class Step:
         def priority(errors: Floats, bits: Floats) -> Floats:
             """As if a variant's spread and price stood to the lead's as they do on these rows."""
             ratio = errors / error
-            stale = (np.abs(ratio - 1) < _SAME) | (ratio > _WORST_LOSS)
-            spreads = np.where(stale, np.inf, lead.spread * np.sqrt(ratio))
-            return self.harvester.brief.leaders.priority(bits + offset, spreads, tilt)
+            place = self.harvester.brief.leaders.priority(
+                bits + offset, lead.spread * np.sqrt(ratio), math.inf
+            )
+            stale = (np.abs(ratio - 1) < _SAME) | ((ratio > _WORST_LOSS) & (place > -0.1))
+            return np.where(stale, np.inf, place + bits / tilt)
 
         others = [self.space.encode(form) for form in _exponent_forms(self.space, lead.tree)]
         best = self._best_variants(sites, bank, lines, _BENDS, others, priority, 2 * _OFFERED)
@@ -140,7 +148,7 @@ class Step:
             return np.where(bits < own_bits, bits + 4 * np.log2(errors / error).clip(min=2), np.inf)
 
         self.harvester.offer(sites.program, eager=True)
-        for bank in (self.bank, self._local_bank(sites)):
+        for bank in (self.bank, self._local_bank(tree)):
             lines = screened_grafts(sites, bank, (0, len(bank.members)), moves, places, 16.0, 1)
             for program in self._best_variants(sites, bank, lines, 0, [], priority, 1):
                 if fit([program], self.rows, 0)[1][0] < 4 * error:
@@ -148,7 +156,7 @@ class Step:
 
     def _shelf(self, bank: Bank) -> tuple[int, int]:
         width = _WIDTHS[self.rng.integers(len(_WIDTHS))]
-        if len(bank.members) < 2 * _WIDTHS[0]:
+        if len(bank.members) < 1.1 * _LOCAL_SIZE:
             return 0, len(bank.members)
         if self.rng.random() < _SCANNED_SHARE:
             return bank.scanned, min(bank.scanned + 2 * width, len(bank.members))
@@ -196,17 +204,22 @@ class Step:
     def _bits(self, packed: Program, bounds: Ints) -> Floats:
         return np.add.reduceat(self.space.opcode_bits[packed[:, OP].astype(int)], bounds[:-1])
 
-    def _local_bank(self, sites: Sites) -> Bank:
-        """Laws repeat their parts: sin(u)/u, log(1 + u) − u/(1 + u)."""
-        parts = [
-            i
-            for i, node in enumerate(sites.nodes)
-            if node.args and sites.open[i] and i - sites.starts[i] < 12
+    def _local_bank(self, tree: Node) -> Bank:
+        """Functions of one or two of the formula's own parts, enumerated far deeper than the lane's bank can."""
+        holes = [
+            node.args[0] for node in postorder(tree) if node.op == "hole" and node.label == self.lane.hole
         ]
-        hints = [Hint(sites.nodes[i], sites.keys[i], 2) for i in self.rng.permutation(parts)[:5].tolist()]
-        columns = variables(sites.nodes[int(sites.is_top.argmax())])[:8]
-        self.harvester.harvest.work += Lane((), _LOCAL_SIZE, self.count).work
-        return Bank(self.space, self.bank.X, columns, _LOCAL_SIZE, hints)
+        parts = inner_parts(self.space, holes[0] if holes else tree)
+        if not parts:
+            return self.bank
+        chosen = sorted({parts[i] for i in self.rng.integers(len(parts), size=1 + (self.rng.random() < 0.3))})
+        hints = tuple(hint for part in chosen for hint in hints_from(self.space, part, len(chosen)))
+        lane, problem = (
+            Lane((), _LOCAL_SIZE * BLOCK // max(self.count, BLOCK), self.count, hints),
+            self.harvester.problem,
+        )
+        self.harvester.harvest.work += lane.work * _FRESH_SHARE
+        return problem.small_memo.get(lane, lambda: lane.build(problem))
 
 
 def _exponent_forms(space: Space, tree: Node) -> list[Node]:

@@ -87,20 +87,22 @@ def settle(state: State, table: Problem, objective_for: Callable[[Problem], Obje
     """The front with every formula tidy, and at its optimum on all of the table's rows."""
     sample, language = state.problem, table.space.language
     if not state.front.best.exactness and not hurry:
-        state.adopt(state.settled_objective(), state.front)
+        state.read_noise()
         best = state.front.best
         for step in state.front.staircase():
-            if step.parameters > 1 and (step is best or step.size < 25):
+            if step.parameters > 1 and (step is best or step.size < 20):
                 state.front.add(polish(sample, state.objective, step.tree, thorough=True)[0])
     best, objective = state.front.best, state.objective
-    candidates = list(state.front) if not best.exactness else state.front.staircase()
+    candidates = [*state.front.staircase(), *state.front.rivals()]
     if table is not sample:
         candidates = _thinned(state.front.staircase(), best, max(_FINISHED_ROWS // table.count, 4))
         objective = _on_all_rows(objective, sample, table, best.tree, objective_for)
     elif isinstance(objective, Likelihood) and objective.noise.kind != "additive":
         objective = objective.noise.objective(table, state.predict(best.tree), objective.evidence)
     care = FINAL if table.count < 20_000 and not hurry else CLOSE._replace(iterations=10, tolerance=1e-9)
-    front = Front(language, objective, (measure(table, objective, own.tree, care) for own in candidates))
+    front = Front(
+        language, objective, (measure(table, objective, own.tree, care) for own in dict.fromkeys(candidates))
+    )
     if table is not sample and not hurry and not table.space.has_template and not best.exactness:
         # More rows may rule out an exact number that the sample allowed.
         freed = thawed(best.tree)

@@ -1,17 +1,19 @@
 """The default search's rounds: cheap guesses first, then wider banks, then refinement and evolution."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
 
 import numpy as np
 
-from lawsmith.expressions.tree import postorder, size, skeleton, variables
+from lawsmith.expressions.tree import postorder, skeleton, variables
 from lawsmith.search.bank.build import Hint
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
 from lawsmith.search.explicit.openings import Openings, Task
+from lawsmith.search.explicit.parts import hints_from, inner_parts
 from lawsmith.search.explicit.power_law import power_laws
 from lawsmith.search.explicit.refine import Start, refine, shrink
 from lawsmith.search.explicit.relevance import FEW, relevant_columns, varying_columns
@@ -29,7 +31,7 @@ _STARTS = 10  # for one task; it seldom gets through them all
 _TILTS = (8.0, 50.0)  # the range of Standings.priority's tilt
 _SHORT_ENOUGH = 40.0  # bits: an exact formula below this is not worth shrinking
 _MOST_ALIKE = 24  # columns in a library of polynomials
-_PART_COST = 4
+_PARTS, _PART_COST = 3, 3
 
 
 class Schedule:
@@ -149,14 +151,13 @@ class Schedule:
 
     def _parts(self) -> list[Hint]:
         """Parts of good leads, for the bank to build on."""
-        space, rng, hints = self.problem.space, self.rngs(1)[0], []
-        for lead in self.state.leads.take([8, 16, 32]):
-            nodes, units = postorder(lead.tree), space.assign(lead.tree).dimensions
-            places = rng.permutation([i for i, node in enumerate(nodes) if 3 <= size(node) <= 10])[
-                :2
-            ].tolist()
-            hints += [Hint(nodes[i], space.key(units[i]), _PART_COST) for i in places]
-        return hints
+        space = self.problem.space
+        parts = Counter(
+            part for lead in self.state.leads.take([15, 30] * 6) for part in inner_parts(space, lead.tree)
+        )
+        common = [part for part, _ in parts.most_common(3 * _PARTS) if part.args]
+        chosen = self.rngs(1)[0].permutation(len(common))[:_PARTS].tolist()
+        return [hint for i in chosen for hint in hints_from(space, common[i], _PART_COST)]
 
 
 def patience(state: State) -> float:

@@ -1,14 +1,11 @@
 """Choose a few features for a view, by a beam search that adds one at a time."""
 
 from collections.abc import Sequence
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.expressions.tree import Node
-from lawsmith.kernels.fit import fit
 from lawsmith.kernels.screen import Queries, screen
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane
@@ -17,8 +14,7 @@ from lawsmith.search.explicit.views import EXACT, Angle, Term, View, view_of
 from lawsmith.search.linear import solve
 
 _OFFERED = 2  # sums of each length, from one task's views
-_SHAPES_OFFERED, _SHAPE_FIT = 10, 60
-_STEP_WORK, _FLOP_WORK, _FORMULA_WORK = 4e-4, 1.2e-11, 3e-4
+_STEP_WORK, _FLOP_WORK = 2.5e-4, 1.2e-11
 
 Choice = tuple[tuple[Term, ...], float]  # terms, and their bits
 
@@ -57,42 +53,12 @@ def select(
     return harvester.harvest
 
 
-def shapes(
-    problem: Problem, brief: Brief, lane: Lane, columns: Sequence[int], angle: Angle, weights: Floats
-) -> Harvest:
-    """A task: one and two features of each kind that has constants inside, with those constants fitted.
-
-    A grid point is only near the truth, so the kinds cannot be ranked fairly until each has had its fit.
-    """
-    harvester, bank = Harvester(problem, brief), lane.bank(problem)
-    whole, trees = view_of(problem, bank, weights, angle, columns), list[Node]()
-    if angle.form == "sum" and problem.space.unit_constants:
-        whole.base = whole.weights[None]
-    for kind in np.unique(bank.recipes[bank.scanned :]) if whole.applies else ():
-        view, family = copy(whole), whole.families[0]
-        own = family.features.take(np.flatnonzero(bank.recipes[family.features.numbers] == kind))
-        view.families = [family._replace(features=own)]
-        for _, terms in _forward(view, Beam(4, 2 if angle.form == "sum" else 1, 48), harvester.harvest):
-            trees += view.formulas(terms)
-    if trees:
-        programs, errors = fit(
-            [problem.space.encode(tree) for tree in trees], problem.head(lane.rows, weights), _SHAPE_FIT
-        )
-        harvester.harvest.work += _FORMULA_WORK * len(trees) * (1 + lane.rows / 256)
-        for index in np.argsort(np.log2(errors) + np.array([len(own) for own in programs]) / 6)[
-            :_SHAPES_OFFERED
-        ]:
-            if not harvester.harvest.is_exact:
-                harvester.offer(programs[index], eager=problem.count < 100)
-    return harvester.harvest
-
-
 def _forward(view: View, beam: Beam, harvest: Harvest) -> list[tuple[float, tuple[Term, ...]]]:
     """The best set of terms of each size, with the sum of squares that it leaves."""
     choices: list[Choice] = [((), 0.0)]
     best, floor = [], EXACT / 2 * (view.target @ view.target)
     for depth in range(beam.depth):
-        choices = _grown(view, choices, beam, harvest)
+        choices = grown(view, choices, beam, harvest)
         if beam.swaps and depth:
             # An early pick is often a stand-in for two true terms, and only later ones show it up.
             fewer = {
@@ -100,7 +66,7 @@ def _forward(view: View, beam: Beam, harvest: Harvest) -> list[tuple[float, tupl
                 for own, bits in choices[:3]
                 for i in range(depth + 1)
             }
-            choices = _grown(view, list(fewer.items()), beam, harvest) if fewer else []
+            choices = grown(view, list(fewer.items()), beam, harvest) if fewer else []
         if not choices:
             break
         errors = [float(np.square(solve(view.vectors(own), view.target)[1]).sum()) for own, _ in choices[:2]]
@@ -119,7 +85,7 @@ def _forward(view: View, beam: Beam, harvest: Harvest) -> list[tuple[float, tupl
     return best
 
 
-def _grown(view: View, choices: list[Choice], beam: Beam, harvest: Harvest) -> list[Choice]:
+def grown(view: View, choices: list[Choice], beam: Beam, harvest: Harvest) -> list[Choice]:
     """The best choices with one term more."""
     terms, count = list(dict.fromkeys(term for own, _ in choices for term in own)), len(choices)
     pool, line = view.vectors(terms), {term: len(view.base) + i for i, term in enumerate(terms)}

@@ -9,7 +9,7 @@ import numpy as np
 from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import Node, skeleton, variables
 from lawsmith.kernels.fit import fit
-from lawsmith.search.explicit.fitting import CLOSE, QUICK, Candidate, measure, predict, refit
+from lawsmith.search.explicit.fitting import QUICK, Candidate, measure, predict, refit
 from lawsmith.search.explicit.front import Front
 from lawsmith.search.explicit.harvest import Brief, Harvest
 from lawsmith.search.explicit.lanes import balanced_weights
@@ -62,7 +62,7 @@ class State:
         work = 3e-3 + 1e-6 * self.problem.count
         spread = self.front.most_accurate.spread
         if spread < 0.95 * self._noise_read_at:
-            work += 5e-3 + self._read_noise()
+            work += 5e-3 + self.read_noise()
             self._noise_read_at = self.front.most_accurate.spread
         best = self.front.best
         self._reviewed, self.prediction = skeleton(best.tree), self.predict(best.tree)
@@ -85,7 +85,7 @@ class State:
 
     def adopt(self, objective: Objective, candidates: Iterable[Candidate]) -> None:
         self.objective = objective
-        refitted = (measure(self.problem, objective, candidate.tree, CLOSE) for candidate in candidates)
+        refitted = (measure(self.problem, objective, candidate.tree, QUICK) for candidate in candidates)
         self.front = Front(self.problem.space.language, objective, refitted)
 
     def settled_objective(self) -> Objective:
@@ -115,7 +115,8 @@ class State:
         )
         return noise.objective(problem, predict(problem, rivals[winner][0]), evidence)
 
-    def _read_noise(self) -> float:
+    def read_noise(self) -> float:
+        """Take up the objective that the residuals call for. Return the work that it took."""
         old, new = self.objective, self.settled_objective()
         drift = float(np.std(np.log(new.precision / old.precision)))
         if (

@@ -157,6 +157,8 @@ class SumView(View):
 class ProductView(View):
     """The logarithm as a sum of logarithms of features, and of features. The columns' own powers come free."""
 
+    plain_factors = False  # whether a feature's exponent must be ±1
+
     def __init__(
         self, problem: Problem, bank: Bank, weights: Floats, angle: Angle, columns: Sequence[int]
     ) -> None:
@@ -176,7 +178,14 @@ class ProductView(View):
         bases = np.vstack([bank.X[self.columns], np.where(negative[:, None], -factors, factors)])
         steps = np.concatenate([[0.0], exponent_steps(bases), np.zeros(len(terms) - len(factors))])
         vectors = self.vectors(terms)
-        exact, free = rounded_exponents(vectors, self.target, steps), solve(vectors, self.target)[0]
+        free, first = solve(vectors, self.target)[0], count + 1
+        if self.plain_factors:
+            signs = np.sign(free[first:])
+            rest = self.target - signs @ vectors[first:]
+            exact = np.append(rounded_exponents(vectors[:first], rest, steps[:first]), signs)
+            free = np.append(solve(vectors[:first], rest)[0], signs)
+        else:
+            exact = rounded_exponents(vectors, self.target, steps)
         free = np.where((steps == 1) | ((np.abs(free - exact) < 0.02) & (steps > 0)), exact, free)
         for weights in [exact, free][: 1 + bool(((free != exact) & (steps > 0)).any())]:
             parts, growth = (
