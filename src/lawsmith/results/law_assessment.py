@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lawsmith.arrays import Floats, Ints
+from lawsmith.arrays import Floats, Ints, Mask
 from lawsmith.expressions.tree import Node, constants, variables, with_constants
 from lawsmith.results.assessment import without_dust
 from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE
 from lawsmith.results.frame import Frame
 from lawsmith.results.law import Law
 from lawsmith.search.explicit.fitting import Exactness
-from lawsmith.search.implicit.fitting import Relation, constant_errors, refit, strays
+from lawsmith.search.implicit.fitting import Relation, constant_errors, refit, rounding_errors, strays
 from lawsmith.search.implicit.geometry import Surface
 from lawsmith.search.implicit.polish import in_reading_order
 from lawsmith.search.implicit.state import State
@@ -20,7 +20,7 @@ from lawsmith.search.sample import distinct_rows
 
 _ERROR_ROWS = 20_000  # so many give the errors' shape; all rows give their size
 _CLOSE_STEPS, _LARGE_STEPS = 12, 2  # of the final fit; a large table's starts very near its end
-_ROUNDING_TAIL = 30.0  # times the sample's largest distance: rounding alone puts no row farther
+_STRAY_FACTOR = 1e3  # the source's own arithmetic may have lost more digits than ours
 
 
 class LawAssessor:
@@ -47,9 +47,8 @@ class LawAssessor:
         surface, offsets = refit(surface, X, scales, steps, 1e-7)
         sizes = np.nan_to_num(np.abs(offsets.distances), nan=np.inf)
         broken = strays(sizes, relation.parameters)
-        if relation.exact:
-            broken &= sizes > _ROUNDING_TAIL * np.quantile(sizes[:_ERROR_ROWS], 0.8)
-            broken &= ~self._rounded(surface, X, np.flatnonzero(broken), len(rows))
+        if relation.exact and len(suspects := np.flatnonzero(broken)[:_ERROR_ROWS]):
+            broken[suspects] = ~self._rounded(surface, X[:, suspects])
 
         tree = self._outward(surface.tree)
         some = slice(None, None, 1 + len(rows) // _ERROR_ROWS)
@@ -78,12 +77,11 @@ class LawAssessor:
         outliers = np.flatnonzero(broken[repeats])
         return law, outliers[np.argsort(-sizes[repeats[outliers]], kind="stable")]
 
-    def _rounded(self, surface: Surface, X: Floats, suspects: Ints, count: int) -> Floats:
-        """Which of the suspect rows the coarsest rounding in the sample could have put where they are."""
-        f, gradients = surface.at(X[:, suspects])
-        excused = np.zeros(count, bool)
-        excused[suspects] = np.abs(f) <= self.cloud.steps[surface.columns].max(axis=1) @ np.abs(gradients)
-        return excused
+    def _rounded(self, surface: Surface, X: Floats) -> Mask:
+        """Which rows the coarsest rounding in the sample could have put where they are."""
+        steps = self.cloud.steps[surface.columns].max(axis=1, keepdims=True)
+        error, arithmetic, rounding = rounding_errors(surface, X, steps)
+        return error <= _STRAY_FACTOR * arithmetic + rounding.sum(axis=0)
 
     def _verdict(self, relation: Relation, has_outliers: bool) -> str:
         if relation.exact and not has_outliers:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lawsmith.arrays import Floats, Mask
-from lawsmith.expressions.tree import Node, constants, variables
+from lawsmith.expressions.operators import OPERATORS
+from lawsmith.expressions.tree import Node, constants, postorder, variables
 from lawsmith.kernels.fit import fit
 from lawsmith.kernels.program import Rows
 from lawsmith.search.explicit.fitting import Exactness, standard_errors
@@ -26,9 +27,11 @@ _STRAY_COST = 2.0  # nats: no row costs more than it would with no law
 _RELATIVE_BITS = 8.0  # the price of saying that noise is relative
 _FINEST = 1e-15
 _ROUNDING_SPREAD = 0.05  # above this, rounding is not all that is wrong
-# An exact law pins its constants down to about the precision of the rows. A polynomial that hugs a
-# smooth curve as closely does so by terms that cancel, and its constants are this much vaguer.
-_VAGUEST = 1e4
+# With a term fewer, an exact law misses by at least so many times more. A polynomial that hugs a
+# smooth curve gains only a little from each term, however close it comes.
+_EXACT_GAP = 1e3
+_FUNCTION_BITS = 4.0  # beyond its usual price: with no target, far more sums of functions fit by luck
+_ALGEBRAIC = {"add", "sub", "mul", "div", "neg", "square", "sqrt", "pow", "abs"}
 _COMPARED_ROWS = 256
 
 
@@ -123,6 +126,9 @@ def measure(cloud: Cloud, tree: Node, steps: int = 8, relative: bool = False) ->
         return Relation(tree)
     tree, distances = surface.tree, offsets.distances
     bits = cloud.space.bits(tree) if cloud.language.allows(tree) else math.inf
+    bits += _FUNCTION_BITS * sum(
+        node.op in OPERATORS and node.op not in _ALGEBRAIC for node in postorder(tree)
+    )
     contrast = _contrast(cloud, surface, part, offsets, parameters, relative)
     relation = Relation(tree, bits, parameters, spread, contrast, len(distances), relative=relative)
     if contrast < CHANCE_CONTRAST:
@@ -181,29 +187,31 @@ def _contrast(
 
 def _exactness(cloud: Cloud, surface: Surface, part: Part, offsets: Offsets, spread: float) -> Exactness:
     """Compare each row's value with what rounding, in the table and in arithmetic, could have made it."""
-    steps, count = cloud.steps[np.ix_(surface.columns, part.rows)], len(part.rows)
+    steps = cloud.steps[np.ix_(surface.columns, part.rows)]
     if spread > (_ROUNDING_SPREAD if steps.any() else 1e-5):
         return Exactness.NO
-    traced = surface.trace(part.X)
-    error = np.abs(traced.values[-1, :count])
-    arithmetic = (
-        PRECISION * np.nan_to_num(np.abs(traced.values * traced.adjoints), posinf=0).max(axis=0)[:count]
-    )
-    rounding = np.abs(np.nan_to_num(traced.gradient(len(steps))[:, :count])) * steps
+    error, arithmetic, rounding = rounding_errors(surface, part.X, steps)
     within = error <= 0.7 * rounding.sum(axis=0) + arithmetic
+    shares = (error / (np.hypot.reduce(rounding, axis=0) + arithmetic + 1e-300))[within]
     if np.mean(error <= arithmetic) >= _QUANTILES[-1]:
         exact = Exactness.TO_ARITHMETIC
-    elif within.mean() >= 0.97:  # rounding errors are uniform, with a variance of step²/12
-        shares = (error / (np.hypot.reduce(rounding, axis=0) + arithmetic))[within]
-        exact = Exactness.TO_THE_DIGITS if np.mean(np.square(shares)) < 1.6 / 12 else Exactness.NO
+    elif (
+        within.mean() >= 0.97 and np.mean(np.square(shares)) < 1.6 / 12
+    ):  # a uniform error's variance is 1/12
+        exact = Exactness.TO_THE_DIGITS
     else:
-        exact = Exactness.NO
-    if exact and (values := [leaf.value for leaf in constants(surface.tree)]):
-        jacobian = traced.jacobian()[:, :count] * row_weights(offsets, max(spread, 1e-12))
-        jacobian = np.nan_to_num(jacobian / np.abs(jacobian).max(axis=1, keepdims=True))
-        singular = np.linalg.svd(
-            jacobian / np.linalg.norm(jacobian, axis=1, keepdims=True).clip(min=1), compute_uv=False
-        )
-        if len(values) > 3 and singular[-1] * _VAGUEST < 1:
+        return Exactness.NO
+    if len(constants(surface.tree)) > 2:
+        jacobian = surface.trace(part.X, row_weights(offsets, max(spread, 1e-12))).jacobian()
+        unit = np.nan_to_num(directions(np.nan_to_num(jacobian).T)[0])
+        if np.linalg.svd(unit, compute_uv=False)[-1] < _EXACT_GAP * spread:
             return Exactness.NO
     return exact
+
+
+def rounding_errors(surface: Surface, X: Floats, steps: Floats) -> tuple[Floats, Floats, Floats]:
+    """The size of the law's value in each row; what arithmetic could add; and what each column's last digit could."""
+    traced, count = surface.trace(X), X.shape[1]
+    magnified = np.nan_to_num(np.abs(traced.values * traced.adjoints), posinf=0).max(axis=0)[:count]
+    slopes = np.abs(np.nan_to_num(traced.gradient(len(X))[:, :count]))
+    return np.abs(traced.values[-1, :count]), PRECISION * magnified, slopes * steps

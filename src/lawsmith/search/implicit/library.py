@@ -5,7 +5,7 @@ One random direction a row gives, on average, the whole gradient's length at the
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.dimensions.vector import KEY_TOLERANCE
-from lawsmith.expressions.tree import ONE, Node, call, chain, var
+from lawsmith.expressions.tree import ONE, Node, call, chain, power, var
 from lawsmith.expressions.values import values as evaluate
 from lawsmith.search.bank.build import Bank, Hint
 from lawsmith.search.implicit.fitting import Relation, noise_level, row_weights
@@ -26,7 +26,7 @@ _MOST_FACTORS = 10
 _REPEAT_BITS = 1.5  # a factor again, as in a square
 _WIDEST_ANGLE = 60.0  # radians: a column that spans more is not an angle
 _LARGEST_EXPONENT = 30.0
-_PAIRED_COLUMNS = 6  # up to so many angles, their sums and differences are angles too
+_MOST_PAIRED = 8  # columns, up to which their sums and differences are factors too
 
 
 class Probe(NamedTuple):
@@ -40,6 +40,9 @@ class Library(NamedTuple):
     keys: Floats
     bits: Floats
     tree: Callable[[int], Node]
+
+    def first(self, count: int) -> "Library":
+        return Library(self.values[:count], self.keys[:count], self.bits[:count], self.tree)
 
 
 class Atom(NamedTuple):
@@ -80,7 +83,7 @@ def probe(
 
 
 def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
-    """The factors of a family's terms: `powers`, `ratios`, `waves`, `growth`, or `all`."""
+    """The factors of a family's terms: `powers`, `ratios`, `sums`, `waves`, `growth`, or `all`."""
     space, X = cloud.space, cloud.X
     bits = 1 + math.log2(len(columns))
     if not space.unit_constants:  # no fitted constant can then stand in for a known one
@@ -89,10 +92,12 @@ def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
     if family in ("ratios", "growth", "all"):
         found += [Atom(call("div", ONE, var(c)), -space.keys[c], bits + 1) for c in columns if cloud.signs[c]]
     smooth = [c for c in columns if cloud.levels[c] > 2]
+    if family in ("sums", "all") and len(smooth) <= _MOST_PAIRED:
+        found += _sums(cloud, smooth, bits)
     pure = [c for c in smooth if not abs(space.keys[c]) > KEY_TOLERANCE]
     if family in ("waves", "all"):
         angles = [var(c) for c in pure if np.ptp(X[c]) < _WIDEST_ANGLE]
-        pairs = combinations(angles, 2) if len(angles) <= _PAIRED_COLUMNS else ()
+        pairs = combinations(angles, 2) if len(angles) <= _MOST_PAIRED else ()
         priced = [(angle, bits + 1) for angle in angles]
         priced += [
             (call(op, *pair), 2 * bits + extra) for pair in pairs for op, extra in (("sub", 1), ("add", 3))
@@ -110,6 +115,17 @@ def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
         others += [op for op, arity in space.language.signatures.values() if arity == 1]
         found += [Atom(call(op, var(c)), 0.0, bits + 3) for op in others for c in pure]
     return [atom for atom in found if space.language.uses_only_own(atom.tree)]
+
+
+def _sums(cloud: Cloud, columns: Sequence[int], bits: float) -> Iterator[Atom]:
+    """Of like columns: differences, sums, and squared lengths in two and three dimensions."""
+    keys = cloud.space.keys
+    for own in (*combinations(columns, 2), *combinations(columns, 3)):
+        if not any(abs(keys[a] - keys[b]) > KEY_TOLERANCE for a, b in combinations(own, 2)):
+            key = float(keys[list(own)].mean())
+            yield Atom(chain("add", (power(var(c), 2) for c in own)), 2 * key, bits + len(own))
+            if len(own) == 2:
+                yield from (Atom(call(op, *map(var, own)), key, 2 * bits) for op in ("sub", "add"))
 
 
 def logarithms(cloud: Cloud, columns: Sequence[int]) -> list[Atom]:
@@ -132,7 +148,10 @@ def products(factors: Sequence[Atom], X: Floats, size: int, repeat_bits: float =
     """The cheapest products of the factors, cheapest first. A function of a column is squared at full price."""
     single = listed(factors, X)
     again = np.array(
-        [min(repeat_bits, a.bits) if a.tree.op in ("var", "div") else a.bits + 1 for a in factors]
+        [
+            min(repeat_bits, a.bits) if a.tree.op in ("var", "div", "add", "sub") else a.bits + 1
+            for a in factors
+        ]
     )
     marks = np.log(np.abs(single.values[:, -_SHUFFLED_ROWS - 3 :][:, :3]) + 1e-30) @ [
         1.0,
@@ -191,6 +210,16 @@ def from_bank(
     )
     features = bank.features
     return Library(bank.values(np.arange(len(features.bits))), features.keys, features.bits + 1, bank.tree)
+
+
+def paired(left: Library, i: Ints, right: Library, j: Ints) -> Library:
+    """The products of these terms of one library with those of another."""
+    return Library(
+        left.values[i] * right.values[j],
+        left.keys[i] + right.keys[j],
+        left.bits[i] + right.bits[j],
+        lambda term: call("mul", left.tree(i[term]), right.tree(j[term])),
+    )
 
 
 def joined(*libraries: Library) -> Library:

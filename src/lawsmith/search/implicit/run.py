@@ -38,7 +38,7 @@ def run(schedule: Schedule, workers: Workers, starts: Sequence[Node], watch: Cal
                 if depth - gained_at >= _IDLE_SWEEPS:
                     return "converged"
         else:
-            return _reason(state)
+            return _shorten(schedule, workers, _reason(state))
 
 
 def follow(
@@ -76,13 +76,31 @@ def finish(state: State) -> None:
             state.settle(finding)
 
 
+def _shorten(schedule: Schedule, workers: Workers, reason: str) -> str:
+    """Laws that share columns can be blended in many ways. Try to replace each by a shorter one, given the others."""
+    state = schedule.state
+    for finding in sorted(state.settled, key=lambda own: -own.law.bits) if not state.pool else ():
+        law, others = finding.law, [own.law.tree for own in state.settled if own is not finding]
+        shared = max((len(set(variables(law.tree)) & set(variables(own))) for own in others), default=0)
+        if shared > 1 and schedule.budget.left > 0:
+            state.reopen(finding)
+            _work(schedule, workers, schedule.rewordings(law), stop_if_exact=False)
+            best = state.candidates()[0]
+            if best.law.bits < law.bits and best.law.exact >= law.exact and not state.pattern(best.law).found:
+                state.settle(best)
+            else:
+                state.settled.append(finding)
+            state.pool = {}
+    return reason
+
+
 def _work(schedule: Schedule, workers: Workers, tasks: Sequence[Task], stop_if_exact: bool = True) -> None:
     state, budget = schedule.state, schedule.budget
     for relations, work in workers.run(tasks):
         state.absorb(relations)
         budget.work, state.work = budget.work + work + state.work, 0.0
         exact = any(own.exact and _is_ripe(state, Finding(own), 0) for own in state.pool.values())
-        if stop_if_exact and (exact or budget.left <= 0):
+        if (stop_if_exact and exact) or (budget.left <= 0 and (stop_if_exact or state.pool)):
             return
 
 

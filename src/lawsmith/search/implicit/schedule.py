@@ -60,7 +60,7 @@ class Schedule:
         yield QUICK, []
         for sweep in range(6):
             for _ in range(3):
-                if tasks := self._guided(_SMALL * 2, "all", _NARROW_BEAM._replace(depth=8)):
+                if tasks := self._guided(_MEDIUM // 2, "all", _NARROW_BEAM._replace(depth=8)):
                     yield QUICK, tasks
             yield GUIDED, []
             focus = self._focus(groups)
@@ -68,7 +68,7 @@ class Schedule:
                 return
             for group, guide in focus:
                 yield GUIDED, self._wide(group, guide, sweep)
-            yield WIDE, self._guided(_MEDIUM, "bank", _WIDE_BEAM._replace(width=16, starts=20))
+            yield WIDE, self._guided(2 * _MEDIUM, "bank", _WIDE_BEAM._replace(width=16, starts=20))
             for group, guide in focus:
                 lanes = self._lanes(group, [("bank", _LARGE)], _ROWS, sweep, guide if sweep % 2 else None)
                 yield WIDE, [partial(select, lane=lane, beam=_DEEP_BEAM) for lane in lanes]
@@ -79,16 +79,19 @@ class Schedule:
                 )
             yield DEEP + sweep, []
 
+    def rewordings(self, law: Relation) -> list[Task]:
+        """For a law just taken out of the settled ones: a search for a shorter one, among the columns tied to it."""
+        group = tuple(sorted(self.state.tied_columns(variables(law.tree))))
+        return self._quick(group if len(group) <= LARGEST else tuple(variables(law.tree)))
+
     def has_room(self) -> bool:
         """Whether some group's rows lie thinly, beyond what the settled laws explain."""
         return any(self._thick(group) < _FILLED for group in self._open_groups())
 
     def _laws_on(self, group: Group) -> tuple[Node, ...]:
         """Those that tie the group's columns, directly or through other columns."""
-        reached, laws = set(group), self.state.laws
-        for _ in laws:
-            reached.update(*(own for law in laws if reached & (own := set(variables(law)))))
-        laws = tuple(law for law in laws if reached & set(variables(law)))
+        reached = self.state.tied_columns(group)
+        laws = tuple(law for law in self.state.laws if reached & set(variables(law)))
         return laws if len(free_columns(self.cloud, laws, group)) < len(group) else ()
 
     def _dimensions(self, group: Group) -> int:
@@ -138,10 +141,11 @@ class Schedule:
     def _families(self, group: Group) -> list[str]:
         sizes = {
             family: len(atoms(self.cloud, group, family))
-            for family in ("powers", "ratios", "waves", "growth")
+            for family in ("powers", "ratios", "sums", "waves", "growth")
         }
         return [
             "ratios",
+            *["sums"] * (sizes["sums"] > sizes["powers"]),
             *["waves"] * (sizes["waves"] > sizes["powers"]),
             *["growth"] * (sizes["growth"] > sizes["ratios"]),
         ]
@@ -155,7 +159,7 @@ class Schedule:
         lanes = self._lanes(group, [(family, _SMALL) for family in ["logs", *families]], _ROWS)
         sizes = np.abs(self.cloud.X[[column for column in group if self.cloud.signs[column]]])
         if (sizes.max(axis=1) > _DECADES * sizes.min(axis=1)).any():
-            lanes += self._lanes(group, [(families[-1], _SMALL)], _ROWS, sweep=1)
+            lanes += self._lanes(group, [("growth", _SMALL)], _ROWS, sweep=1)
         beam = _NARROW_BEAM._replace(starts=max(_NARROW_BEAM.starts, len(group)))
         return tasks + [partial(select, lane=lane, beam=beam) for lane in lanes]
 

@@ -37,6 +37,7 @@ class State:
         self.leads: list[Relation] = []  # those that do not hold yet
         self._patterns: dict[Node, Pattern] = {}
         self._seen: dict[Node, float] = {}
+        self._held: dict[Node, Relation] = {}
         self._tests: dict[tuple[Node, ...], bool] = {}
 
     @property
@@ -49,6 +50,8 @@ class State:
             if relation.spread >= 0.99 * self._seen.get(form, np.inf) or relation.bits == np.inf:
                 continue
             self._seen[form] = relation.spread
+            if relation.holds:
+                self._held[form] = relation
             if relation.contrast > 1.5 and self.is_new(relation, self.laws):
                 if relation.holds:
                     self.pool[form] = relation
@@ -81,6 +84,20 @@ class State:
             if own is not finding.law and self.is_new(own, self.laws)
         }
         self.leads = [own for own in self.leads if self.is_new(own, self.laws)]
+
+    def reopen(self, finding: Finding) -> None:
+        """Take a law out of the settled ones, and admit again all that it had ruled out."""
+        self.settled = [own for own in self.settled if own is not finding]
+        held = sorted(self._held.items(), key=lambda own: own[1].rank(_FEW_ROWS))[:_POOL]
+        self.pool = {form: own for form, own in held if self.is_new(own, self.laws)}
+        self.pool[skeleton(finding.law.tree)] = finding.law
+
+    def tied_columns(self, columns: Iterable[int]) -> set[int]:
+        """These, and those that a chain of settled laws ties to them."""
+        reached, laws = set(columns), [set(variables(law)) for law in self.laws]
+        for _ in laws:
+            reached.update(*(law for law in laws if reached & law))
+        return reached
 
     def is_new(self, relation: Relation, laws: Sequence[Node]) -> bool:
         """Whether it says more than the laws do: whether it is still sharp for rows that move only along them."""

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, call, skeleton, variables
+from lawsmith.expressions.tree import ONE, Node, skeleton, variables
+from lawsmith.expressions.values import values as evaluate
+from lawsmith.kernels.screen import Queries, screen, unit_features
 from lawsmith.search.implicit.fitting import Relation
 from lawsmith.search.implicit.groups import Group
 from lawsmith.search.implicit.library import (
@@ -19,18 +20,22 @@ from lawsmith.search.implicit.library import (
     joined,
     listed,
     logarithms,
+    paired,
     probe,
     products,
 )
 from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.selection import Beam, Choice, Pencil
 from lawsmith.search.implicit.tidy import MOST_TERMS, terms_of, tidied
+from lawsmith.search.linear import solve
 
 _HIGHEST_DEGREE = 8
 _DEGREE_GAIN = 3.0  # by which a higher degree must cut the ratio; the square of a noisy law cuts it by less
 _PROMISING = 0.12  # a larger ratio is no better than shuffled rows give
-_EVIDENCES = (12, 40, 160)  # from the shortest subset that is any good to the closest
-_TIDY_WORK, _VALUE_WORK, _TASK_WORK = 5e-3, 2e-8, 2e-3
+_EVIDENCES = (12, 40, 160, 500)  # from the shortest subset that is any good to the closest
+_GUIDED_SIZE = 500  # terms of a library that a guided beam sees; the rest must earn a place
+_MULTIPLIERS, _CORRECTIONS, _CORRECTION_EVIDENCE = 48, 80, 100
+_TIDY_WORK, _VALUE_WORK, _TASK_WORK, _GUIDE_WORK = 5e-3, 2e-8, 2e-3, 4e-8
 
 
 class Lane(NamedTuple):
@@ -76,7 +81,9 @@ def select(cloud: Cloud, lane: Lane, beam: Beam) -> Catch:
     library = _library(cloud, lane, moved)
     if lane.guide:
         terms = [term for term in terms_of(cloud, lane.guide.tree) if variables(term.tree)]
-        library = joined(listed(terms, moved.X), _neighbours(cloud, lane, terms, moved), library)
+        own = listed(terms, moved.X)
+        fresh = _corrections(cloud, lane, own, library, moved)
+        library = joined(own, _neighbours(cloud, lane, own, moved), fresh, library.first(_GUIDED_SIZE))
     if len(library.bits) < 2:
         return Catch([], 0.0)
     pencil = Pencil(library, moved, cloud.space)
@@ -88,6 +95,7 @@ def select(cloud: Cloud, lane: Lane, beam: Beam) -> Catch:
             ]
     distinct = len(cloud.part(sorted(lane.group)).rows)
     beam = beam._replace(depth=min(beam.depth, max(distinct // 3, 3)), evidence=min(beam.evidence, distinct))
+    pencil.work += _GUIDE_WORK * lane.size * lane.rows * bool(lane.guide)
     return _nominate(cloud, lane, pencil, [pencil.forward(beam, seeds)])
 
 
@@ -125,19 +133,37 @@ def _library(cloud: Cloud, lane: Lane, moved: Probe) -> Library:
     return products(atoms(cloud, lane.group, lane.family), moved.X, lane.size)
 
 
-def _neighbours(cloud: Cloud, lane: Lane, terms: list[Atom], moved: Probe) -> Library:
+def _neighbours(cloud: Cloud, lane: Lane, terms: Library, moved: Probe) -> Library:
     """Each of the guide's terms times one more factor."""
-    factors = atoms(cloud, lane.group, "all")
-    left, right = listed(terms, moved.X), listed(factors, moved.X)
+    factors = listed(atoms(cloud, lane.group, "all"), moved.X)
+    term, factor = np.divmod(np.arange(len(terms.bits) * len(factors.bits)), len(factors.bits))
+    return paired(terms, term, factors, factor)
 
-    def tree(index: int) -> Node:
-        term, factor = divmod(index, len(factors))
-        return simplify(call("mul", terms[term].tree, factors[factor].tree), cloud.space.algebra)
 
-    values = (left.values[:, None] * right.values).reshape(-1, moved.X.shape[1])
-    return Library(
-        values, np.add.outer(left.keys, right.keys).ravel(), np.add.outer(left.bits, right.bits).ravel(), tree
+def _corrections(cloud: Cloud, lane: Lane, terms: Library, library: Library, moved: Probe) -> Library:
+    """Of all products of a short monomial and a term of the library, those that best explain what the guide leaves."""
+    assert lane.guide and moved.weights is not None
+    count, weights = len(moved.steps), moved.weights
+    monomials = products(atoms(cloud, lane.group, "ratios"), moved.X, _MULTIPLIERS)
+    left = joined(listed([Atom(ONE, 0.0, 0.0)], moved.X), monomials, terms)
+    usable = np.flatnonzero(np.abs(library.values).max(axis=1) < 1e150)
+    features = unit_features(
+        np.ascontiguousarray(library.values[:, :count]), usable, library.keys, library.bits
     )
+    pool = np.vstack([terms.values[:, :count], np.ones(count)]) * weights
+    residual = np.nan_to_num(evaluate(lane.guide.tree, moved.X, count) * weights)
+    # The guide is itself in the span of its terms, so the one that weighs most stays out of the basis.
+    heaviest = np.argmax(
+        np.abs(solve(np.nan_to_num(pool), residual)[0] * np.nan_to_num(pool).std(axis=1))[:-1]
+    )
+    members = np.tile(np.delete(np.arange(len(pool)), heaviest), (len(left.bits), 1))
+    multipliers, wanted = left.values[:, :count] * weights, terms.keys[heaviest] - left.keys
+    queries = Queries(np.tile(residual, (len(members), 1)), multipliers, pool, members, wanted)
+    picks = screen(features, queries, 4, _CORRECTION_EVIDENCE, cloud.space.unit_bits)
+    scores = picks.scores * np.exp2(left.bits * 2 / _CORRECTION_EVIDENCE)[:, None]
+    best = np.argsort(scores, axis=None)[:_CORRECTIONS]
+    best = best[picks.features.flat[best] >= 0]
+    return paired(left, best // scores.shape[1], library, usable[picks.features.flat[best]])
 
 
 def _nominate(cloud: Cloud, lane: Lane, pencil: Pencil, families: list[list[Choice]]) -> Catch:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from lawsmith.expressions.simplify import multiplied_out
-from lawsmith.expressions.terms import Factors, Fitted, Terms, add_into, is_fitted, merged
-from lawsmith.expressions.tree import Node, constants, size, variables
+from lawsmith.expressions.terms import Algebra, Factors, Fitted, Terms, add_into, is_fitted, merged
+from lawsmith.expressions.tree import Node, call, chain, const, constants, size, transform, variables
 from lawsmith.expressions.values import values
 from lawsmith.search.implicit.fitting import CHANCE_CONTRAST, Relation, measure
 from lawsmith.search.implicit.library import Atom, listed, probe
@@ -24,7 +24,7 @@ _WORTH_FACTORING = 30.0  # the contrast of a relation that is too long as it sta
 def tidied(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
     """Fit a proposal, whatever its scale, and take out what it does not need."""
     algebra, best = cloud.space.algebra, Relation(tree)
-    terms = algebra.terms(tree)
+    terms = algebra.terms(transform(tree, lambda node: _opened_logarithm(node, algebra)))
     forms = [*_power_laws(cloud, terms), terms]
     if (opened := multiplied_out(terms, algebra)) != terms and len(opened) <= MOST_TERMS:
         forms.append(opened)
@@ -49,6 +49,17 @@ def terms_of(cloud: Cloud, tree: Node) -> list[Atom]:
             Atom(term, dimension_key(cloud, term), space.structure_bits(term) + 4 * len(constants(term)))
         )
     return found
+
+
+def _opened_logarithm(node: Node, algebra: Algebra) -> Node:
+    """The logarithm of a product of positive things as a sum, whose terms can be judged one by one."""
+    if node.op != "log" or len(inner := algebra.terms(node.args[0])) != 1:
+        return node
+    ((factors, coefficient),) = inner.items()
+    if coefficient <= 0 or not all(algebra.is_positive(base) for base, _ in factors):
+        return node
+    parts = [call("mul", const(exponent), call("log", base)) for base, exponent in factors]
+    return chain("add", [const(math.log(coefficient)), *parts])
 
 
 def _better(first: Relation, second: Relation) -> Relation:
