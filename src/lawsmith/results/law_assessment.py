@@ -86,7 +86,7 @@ class LawAssessor:
     def _verdict(self, relation: Relation, has_outliers: bool) -> str:
         if relation.exact and not has_outliers:
             return EXACT
-        return APPROXIMATE if self.state.pattern(relation).found else WITHIN_NOISE
+        return APPROXIMATE if self.state.is_approximate(relation) else WITHIN_NOISE
 
     def _outward(self, tree: Node) -> Node:
         algebra = self.cloud.space.algebra

@@ -14,7 +14,7 @@ from lawsmith.search.explicit.fitting import Exactness, standard_errors
 from lawsmith.search.implicit.geometry import Offsets, Surface, directions
 from lawsmith.search.implicit.problem import Cloud, Part
 from lawsmith.search.length import PRECISION, description_length
-from lawsmith.search.patterns import independent_rows
+from lawsmith.search.patterns import independent_rows, ranks
 
 LEAST_CONTRAST = 5.0  # of a law: shuffled rows lie so many times farther from it than real ones
 CHANCE_CONTRAST = 2.5  # which columns that are merely correlated reach
@@ -33,6 +33,9 @@ _EXACT_GAP = 1e3
 _FUNCTION_BITS = 4.0  # beyond its usual price: with no target, far more sums of functions fit by luck
 _ALGEBRAIC = {"add", "sub", "mul", "div", "neg", "square", "sqrt", "pow", "abs"}
 _COMPARED_ROWS = 256
+_DIGIT_ROWS = 4.0
+_VUONG_BITS = 2.5  # about two standard deviations
+_CANCELLED = 1e3  # times the error of arithmetic: a smaller value is an identity's, whatever its slope
 
 
 class Relation(NamedTuple):
@@ -54,7 +57,19 @@ class Relation(NamedTuple):
         """Lower is better. What is left by an exact law is rounding, so only its length counts."""
         if not self.holds:
             return 1, description_length(self.bits, self.parameters, 1 / max(self.contrast, 1e-9), evidence)
+        if self.exact == Exactness.TO_THE_DIGITS:  # a file may hold fewer digits than its law is true to
+            return -self.exact, self.bits + 8 * self.parameters + _DIGIT_ROWS * math.log2(self.spread)
         return (-self.exact, self.bits + 8 * self.parameters) if self.exact else (0, self.length(evidence))
+
+    def likeness(self, other: "Relation") -> float:
+        """Near 1 for two forms of one law, which miss the same rows by as much; near 0 for different laws."""
+        a, b = (ranks(np.abs(own.distances)) for own in (self, other))
+        return float(a @ b / math.sqrt((a @ a) * (b @ b) + 1e-300))
+
+    def lead_over(self, other: "Relation", evidence: float) -> float:
+        """In bits, between laws that hold within noise. The longer must win by more than chance, as in Vuong's test."""
+        chance = _VUONG_BITS * math.sqrt(evidence * max(1 - self.likeness(other), 0.0))
+        return other.length(evidence) - self.length(evidence) - math.copysign(chance, self.bits - other.bits)
 
 
 def noise_level(distances: Floats, parameters: int) -> tuple[float, float]:
@@ -114,7 +129,7 @@ def measure(cloud: Cloud, tree: Node, steps: int = 8, relative: bool = False) ->
     if (cloud.levels[used] > 1).sum() < 2 or not cloud.spreads[used].any():
         return Relation(tree)
     surface, part = Surface.of(tree, cloud.space.language.defined), cloud.part(used)
-    if len(part.rows) < parameters + SPARE_ROWS:
+    if len(part.rows) < parameters + SPARE_ROWS or _interpolates(cloud, tree, parameters):
         return Relation(tree)
     surface, offsets = refit(surface, part.X, part.scales[relative], steps, 3e-3)
     spread, other = _spreads(part, offsets, parameters, relative)
@@ -160,6 +175,21 @@ def constant_errors(surface: Surface, offsets: Offsets, values: list[float]) -> 
     return sizes * plain, (pulls / sizes[:, None]) @ (pulls / sizes[:, None]).T
 
 
+def _interpolates(cloud: Cloud, tree: Node, parameters: int) -> bool:
+    """Whether the terms in one column alone have constants enough to vanish at each of its few values."""
+    few = [column for column in variables(tree) if 2 < cloud.levels[column] <= parameters]
+    terms = (
+        [cloud.space.algebra.tree(dict([term])) for term in cloud.space.algebra.terms(tree).items()]
+        if few
+        else []
+    )
+    return any(
+        sum(max(len(constants(term)), 1) for term in terms if set(variables(term)) <= {column})
+        > cloud.levels[column]
+        for column in few
+    )
+
+
 def _spreads(part: Part, offsets: Offsets, parameters: int, relative: bool) -> tuple[float, float]:
     """Under this kind of noise and under the other, both as the additive spread that is as likely."""
     ratios = offsets.slopes / directions(offsets.gradients * part.scales[not relative])[1]
@@ -177,6 +207,8 @@ def _contrast(
     if np.count_nonzero(np.abs(offsets.folds) > _MOST_FOLD) > len(offsets.folds) / 2:
         return 0.0
     apart = surface.offsets(part.shuffled, cloud.scales(surface.columns, part.shuffled, relative)).distances
+    error, arithmetic, _ = rounding_errors(surface, part.shuffled, np.zeros(1))
+    apart[error <= _CANCELLED * arithmetic] = 0.0
     apart = np.sort(np.abs(apart[~np.isnan(apart)])).clip(max=2.0)
     if len(apart) < 8:
         return 0.0

@@ -107,6 +107,8 @@ def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
         for c in smooth:
             if c in pure and np.abs(X[c]).max() < _LARGEST_EXPONENT:
                 found += [Atom(call("exp", own), 0.0, bits + 2) for own in (var(c), call("neg", var(c)))]
+                halves = [atom.tree for atom in found[-2:]] if not cloud.signs[c] else []
+                found += [Atom(call(op, *halves), 0.0, bits + 2) for op in ("sub", "add") if halves]
             if cloud.signs[c] > 0:
                 found.append(Atom(call("sqrt", var(c)), space.keys[c] / 2, bits + 2.5))
                 found += [Atom(call("log", var(c)), 0.0, bits + 1.5)] * (c in pure or space.unit_constants)

@@ -80,22 +80,18 @@ def dimension_key(cloud: Cloud, term: Node) -> float:
 
 def _plainest(cloud: Cloud, terms: Terms) -> Factors:
     """The term to leave without a coefficient, so that the fewest others need a number or a unit."""
-    trees = {own: cloud.space.algebra.tree({own: 1.0}) for own in terms if own}
+    algebra = cloud.space.algebra
+    trees = {own: algebra.tree({own: 1.0}) for own in terms if own}
     keys, shares = {own: dimension_key(cloud, tree) for own, tree in trees.items()}, term_shares(cloud, terms)
 
     def merit(own: Factors) -> tuple[float, ...]:
         alike = [other for other in trees if not abs(keys[other] - keys[own]) > KEY_TOLERANCE]
         equal = sum(abs(abs(terms[other] / terms[own]) - 1) < _SAME_SIZE for other in alike)
         monomial = all(base.op == "var" for base, _ in own)
-        return (
-            not constants(trees[own]),
-            equal,
-            monomial,
-            len(alike),
-            round(shares[own], 1),
-            -len(own),
-            own[-1][0].value,
-        )
+        powers = [f[0][1] for f in multiplied_out({own: 1.0}, algebra) if len(f) == 1 and f[0][0].op == "var"]
+        degree = max([1, *powers]) if len(terms) > 2 else 1
+        plain = not constants(trees[own])
+        return plain, degree, equal, monomial, len(alike), round(shares[own], 1), -len(own), -own[0][0].value
 
     return max(trees, key=merit)
 

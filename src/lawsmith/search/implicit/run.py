@@ -4,6 +4,8 @@ from collections.abc import Callable, Generator, Sequence
 from functools import partial
 
 from lawsmith.expressions.tree import Node, variables
+from lawsmith.search.explicit.fitting import Exactness
+from lawsmith.search.implicit.polish import polished
 from lawsmith.search.implicit.schedule import DEEP, GUIDED, WIDE, Schedule, Task
 from lawsmith.search.implicit.state import Finding, State
 from lawsmith.search.implicit.tasks import judge
@@ -13,6 +15,11 @@ from lawsmith.search.workers import Workers
 # within noise, after the guided search and after the wide one. Longer ones may be stand-ins.
 _AT_ONCE_BITS, _GUIDED_BITS, _WIDE_BITS = 90.0, 45.0, 75.0
 _CONSTANT_BITS = 4.0
+_APPROXIMATE_CONTRAST, _APPROXIMATE_BITS = (
+    7.0,
+    45.0,
+)  # the least for such a law, doubled for each so many bits
+_AS_CLOSE = 2.0  # by this factor, equally true laws may differ in their distance from the rows
 _IDLE_SWEEPS = 3  # of the deep search without a better relation, after which it ends
 
 Proposals = Generator[Sequence[Node], tuple[Node, ...], None]
@@ -65,13 +72,14 @@ def follow(
 
 
 def finish(state: State) -> None:
-    """Settle what is left, but no approximate relation among columns that better laws explain."""
+    """Settle what is left. An approximate law must be close for its length, and in columns that no better law explains."""
     while candidates := state.candidates():
         finding = candidates[0]
-        sound = [own.law for own in state.settled if not state.pattern(own.law).found]
-        explained = {column for law in sound for column in variables(law.tree)}
-        if state.pattern(finding.law).found and set(variables(finding.law.tree)) <= explained:
-            state.pool = {form: own for form, own in state.pool.items() if own is not finding.law}
+        sound = [own.law for own in state.settled if not state.is_approximate(own.law)]
+        law, explained = finding.law, {column for own in sound for column in variables(own.tree)}
+        weak = law.contrast < _APPROXIMATE_CONTRAST * 2 ** (law.bits / _APPROXIMATE_BITS)
+        if (weak or set(variables(law.tree)) <= explained) and state.is_approximate(law):
+            state.pool = {form: own for form, own in state.pool.items() if own is not law}
         else:
             state.settle(finding)
 
@@ -85,11 +93,15 @@ def _shorten(schedule: Schedule, workers: Workers, reason: str) -> str:
         if shared > 1 and schedule.budget.left > 0:
             state.reopen(finding)
             _work(schedule, workers, schedule.rewordings(law), stop_if_exact=False)
-            best = state.candidates()[0]
-            if best.law.bits < law.bits and best.law.exact >= law.exact and not state.pattern(best.law).found:
-                state.settle(best)
-            else:
-                state.settled.append(finding)
+            rivals = sorted(state.pool.values(), key=lambda own: own.bits + _CONSTANT_BITS * own.parameters)
+            close = [
+                own for own in rivals if own.exact >= law.exact and own.spread < _AS_CLOSE * law.spread + 1e-9
+            ]
+            forms = [own if own is law else polished(state.cloud, own) for own in close[:3]]
+            best = min(
+                [law, *(own for own in forms if not state.is_approximate(own))], key=lambda own: own.bits
+            )
+            state.settled.append(finding if best is law else Finding(best))
             state.pool = {}
     return reason
 
@@ -117,9 +129,10 @@ def _is_ripe(state: State, finding: Finding, depth: int) -> bool:
     law = finding.law
     bits = law.bits + _CONSTANT_BITS * law.parameters
     if law.exact and law.spread < 1e-4:
-        return depth >= GUIDED or bits < _AT_ONCE_BITS
+        sure = law.exact == Exactness.TO_ARITHMETIC or bits < _GUIDED_BITS
+        return depth >= GUIDED or (sure and bits < _AT_ONCE_BITS)
     needed = GUIDED if bits < _GUIDED_BITS else WIDE if bits < _WIDE_BITS else DEEP
-    return depth >= needed and not state.pattern(law).found
+    return depth >= needed and not state.is_approximate(law)
 
 
 def _reason(state: State) -> str:

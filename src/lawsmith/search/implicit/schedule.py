@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from lawsmith.expressions.tree import Node, variables
+from lawsmith.expressions.tree import Node, skeleton, variables
 from lawsmith.search.explicit.relevance import relevant_columns
 from lawsmith.search.implicit.fitting import Relation
 from lawsmith.search.implicit.geometry import Surface
@@ -26,13 +26,13 @@ QUICK, GUIDED, WIDE, DEEP = range(1, 5)
 _MOST_GROUPS, _DEEP_GROUPS = 12, 3
 _FILLED, _THIN = 0.6, 0.2  # `thickness` above which no law is looked for, and below which none is given up
 _PATCH_ROWS = 12  # to the power of the dimensions less two: the rows that it takes to trust a thickness
-_PROMISING_CONTRAST = 3.5
+_PROMISING_CONTRAST, _WEAK_CONTRAST = 3.5, 2.0
 _ROWS, _NOISY_ROWS = 160, 384
 _SMALL, _MEDIUM, _LARGE, _POLYNOMIAL = 300, 2000, 9000, 130  # terms
 _NARROW_BEAM, _WIDE_BEAM, _DEEP_BEAM = Beam(12, 6, 30), Beam(32, 7, 100), Beam(10, 5, 40)
-_DECADES = (
-    10.0  # a column whose largest value is so many times its smallest is also searched on a relative scale
-)
+_GUIDED_BEAM = Beam(10, 8, 16, evidence=64)
+_DECADES = 10.0  # a column that spans this factor is also searched on a relative scale
+_SWEEPS, _IMPROVEMENTS = 12, 3
 _ROUGHEST = 0.6
 _FIRST_WORK, _TARGETS = 0.15, 6  # for each explicit search, doubling while half of them drop out
 
@@ -57,26 +57,22 @@ class Schedule:
         groups = self._open_groups()
         for group in groups:
             yield 0, self._quick(group)
-        yield QUICK, []
-        for sweep in range(6):
-            for _ in range(3):
-                if tasks := self._guided(_MEDIUM // 2, "all", _NARROW_BEAM._replace(depth=8)):
-                    yield QUICK, tasks
-            yield GUIDED, []
-            focus = self._focus(groups)
-            if not focus:
+        yield from self._following(QUICK, self._guides)
+        yield GUIDED, []
+        for sweep in range(_SWEEPS):
+            if not (focus := self._focus(groups)):
                 return
             for group, guide in focus:
                 yield GUIDED, self._wide(group, guide, sweep)
-            yield WIDE, self._guided(2 * _MEDIUM, "bank", _WIDE_BEAM._replace(width=16, starts=20))
+            yield from self._following(GUIDED, self._hunches)
+            yield WIDE, self._guided(self._guides(), "bank", 2 * _MEDIUM, _DEEP_BEAM)
             for group, guide in focus:
                 lanes = self._lanes(group, [("bank", _LARGE)], _ROWS, sweep, guide if sweep % 2 else None)
                 yield WIDE, [partial(select, lane=lane, beam=_DEEP_BEAM) for lane in lanes]
             for target in self._explicit(self._focus(groups), sweep):
-                yield (
-                    WIDE,
-                    [partial(judge, trees=target.advance(_FIRST_WORK * 2 ** min(sweep, 3), self.budget))],
-                )
+                trees = target.advance(_FIRST_WORK * 2 ** min(sweep, 3), self.budget)
+                yield WIDE, [partial(judge, trees=trees)]
+                yield from self._following(WIDE, self._hunches)
             yield DEEP + sweep, []
 
     def rewordings(self, law: Relation) -> list[Task]:
@@ -131,7 +127,7 @@ class Schedule:
         laws, lanes = self._laws_on(group), []
         relative = guide.relative if guide else sweep % 2 == 1
         for family, size in libraries:
-            key = (frozenset(group), laws, family, size, sweep, guide and guide.tree)
+            key = (frozenset(group), laws, family, size, sweep, guide and skeleton(guide.tree))
             if key not in self._done:
                 self._done.add(key)
                 seed = (self.seed, len(self._done))
@@ -193,13 +189,19 @@ class Schedule:
 
         return cloud.memo.get(("around", guide.tree), find)
 
-    def _guided(self, size: int, family: str, beam: Beam) -> list[Task]:
-        lanes = [
-            lane
-            for guide in self._guides()
-            for lane in self._lanes(self._around(guide), [(family, size)], _NOISY_ROWS, guide=guide)
-        ]
-        return [partial(select, lane=lane, beam=beam._replace(evidence=64)) for lane in lanes]
+    def _hunches(self) -> list[Relation]:
+        """The guides; and, since a search that has come so far is looking for something, the best of the weak leads."""
+        return [*self._guides(), *(own for own in self.state.leads[:2] if own.contrast > _WEAK_CONTRAST)]
+
+    def _following(self, depth: int, guides: Callable[[], list[Relation]]) -> Iterator[Round]:
+        """Improve each guide, and then the improved ones."""
+        for _ in range(_IMPROVEMENTS):
+            if tasks := self._guided(guides(), "all", _MEDIUM // 2, _GUIDED_BEAM):
+                yield depth, tasks
+
+    def _guided(self, guides: list[Relation], family: str, size: int, beam: Beam) -> list[Task]:
+        lanes = (self._lanes(self._around(own), [(family, size)], _NOISY_ROWS, guide=own) for own in guides)
+        return [partial(select, lane=lane, beam=beam) for own in lanes for lane in own]
 
     def _focus(self, groups: list[Group]) -> list[tuple[Group, Relation | None]]:
         """Where a longer search may pay: around relations that nearly hold, and in thin groups that have none."""

@@ -5,23 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.expressions.tree import Node, skeleton, variables
-from lawsmith.search.implicit.fitting import LEAST_CONTRAST, Relation, strays
-from lawsmith.search.implicit.geometry import Surface, directions, normals, projected
+from lawsmith.arrays import Floats
+from lawsmith.expressions.tree import Node, constants, skeleton, variables
+from lawsmith.search.implicit.fitting import LEAST_CONTRAST, SPARE_ROWS, Relation, constant_errors, strays
+from lawsmith.search.implicit.geometry import Normals, Surface, directions, normals, projected
+from lawsmith.search.implicit.groups import free_columns
 from lawsmith.search.implicit.polish import polished
 from lawsmith.search.implicit.problem import Cloud
-from lawsmith.search.patterns import Pattern, find_pattern, neighbours
+from lawsmith.search.patterns import find_pattern, neighbours
+from lawsmith.search.sample import count_distinct
 
 # Different laws of one table are about equally near its rows, and so are their blends. Chance must
 # not choose among those, so they are compared as if on few rows; forms of one law, on all.
 _FEW_ROWS = 48
-_SAME_LAW = 0.8  # the correlation between two relations' distances
+_SAME_LAW = 0.45  # of `Relation.likeness`
 _POOL, _LEADS = 48, 12
 _TESTED_ROWS, _PATTERN_ROWS = 128, 512
-_RIVAL_BITS = 6.0
+_RIVALS, _RIVAL_BITS = 3, 6.0
 _RIVAL_SPREAD = 1.5  # an approximate law has as rivals the shorter ones within this factor of it
 _BLURRED = 4.0  # a relation so many times vaguer along the other laws than across itself only restates them
+_SAME_FIT = 3e-4  # spreads that differ by less belong to one relation, written in two ways
 _SURE_CONTRAST = 1e3
+# A series that stands in for a law goes on until its last term is barely needed.
+_SERIES_CONSTANTS, _BARELY_NEEDED, _MOST_CONSTANTS = 4, 12.0, 8
 
 
 class Finding(NamedTuple):
@@ -35,7 +41,7 @@ class State:
         self.settled: list[Finding] = []  # no longer searched for
         self.pool: dict[Node, Relation] = {}  # those that hold and do not follow from the settled laws
         self.leads: list[Relation] = []  # those that do not hold yet
-        self._patterns: dict[Node, Pattern] = {}
+        self._doubts: dict[Node, bool] = {}
         self._seen: dict[Node, float] = {}
         self._held: dict[Node, Relation] = {}
         self._tests: dict[tuple[Node, ...], bool] = {}
@@ -69,7 +75,7 @@ class State:
             if len(laws) >= len(self.cloud.columns) - 1:
                 break
             if not chosen or self.is_new(first, laws):
-                alike = [own for own in waiting if not first.exact and _same_law(own, first)]
+                alike = [own for own in waiting if not first.exact and own.likeness(first) > _SAME_LAW]
                 chosen.append(self._best_form([first, *alike]))
                 waiting = [own for own in waiting if not any(own is other for other in alike)]
         return chosen
@@ -77,7 +83,9 @@ class State:
     def settle(self, finding: Finding) -> None:
         law = polished(self.cloud, finding.law)
         self.work += 4e-3 * (1 + finding.law.parameters)
-        self.settled.append(Finding(law, finding.rivals))
+        forms = {skeleton(own.tree): own for own in (polished(self.cloud, own) for own in finding.rivals)}
+        rivals = tuple(own for own in forms.values() if abs(own.spread / law.spread - 1) > _SAME_FIT)
+        self.settled.append(Finding(law, rivals))
         self.pool = {
             form: own
             for form, own in self.pool.items()
@@ -90,7 +98,7 @@ class State:
         self.settled = [own for own in self.settled if own is not finding]
         held = sorted(self._held.items(), key=lambda own: own[1].rank(_FEW_ROWS))[:_POOL]
         self.pool = {form: own for form, own in held if self.is_new(own, self.laws)}
-        self.pool[skeleton(finding.law.tree)] = finding.law
+        self.pool.setdefault(skeleton(finding.law.tree), finding.law)
 
     def tied_columns(self, columns: Iterable[int]) -> set[int]:
         """These, and those that a chain of settled laws ties to them."""
@@ -110,25 +118,33 @@ class State:
             self.work += 4e-4
         return self._tests[key]
 
-    def pattern(self, relation: Relation) -> Pattern:
-        """In the distances, over the rows' feet: the rows themselves have been moved by the very noise in question."""
-        if relation.exact:
-            return Pattern(False, 0.0)
-        if relation.tree not in self._patterns:
-            cloud, surface = self.cloud, Surface.of(relation.tree, self.cloud.space.language.defined)
-            part = cloud.part(surface.columns)
+    def is_approximate(self, relation: Relation) -> bool:
+        """Whether its distances show a pattern, or its terms look like a series.
+
+        The pattern is sought over the rows' feet: the rows themselves have been moved by the noise in question.
+        """
+        if not relation.exact and relation.tree not in self._doubts:
+            surface, count = Surface.of(relation.tree, self.cloud.space.language.defined), relation.parameters
+            part = self.cloud.part(surface.columns)
             offsets = surface.offsets(part.X, part.scales[relation.relative])
-            kept = np.flatnonzero(~strays(offsets.distances, relation.parameters))
-            # Columns tied to these by other laws share their noise, and would show it as a pattern.
-            feet, distances = offsets.feet[:, kept], offsets.distances[kept]
-            self._patterns[relation.tree] = find_pattern(distances, feet, neighbours(feet[:, :_PATTERN_ROWS]))
-            self.work += 4e-3
-        return self._patterns[relation.tree]
+            kept = np.flatnonzero(~strays(offsets.distances, count))
+            feet, values = offsets.feet[:, kept], [leaf.value for leaf in constants(relation.tree)]
+            series = count > _MOST_CONSTANTS or (
+                count >= _SERIES_CONSTANTS
+                and len(kept) > _BARELY_NEEDED**2
+                and (np.abs(values) < _BARELY_NEEDED * constant_errors(surface, offsets, values)[0]).any()
+            )
+            found = (
+                series
+                or find_pattern(offsets.distances[kept], feet, neighbours(feet[:, :_PATTERN_ROWS])).found
+            )
+            self._doubts[relation.tree], self.work = bool(found), self.work + 4e-3
+        return self._doubts.get(relation.tree, False)
 
     def _is_sharp(self, relation: Relation, laws: tuple[Node, ...]) -> bool:
         cloud = self.cloud
 
-        def place() -> tuple[np.ndarray, object]:
+        def place() -> tuple[Floats, Normals]:
             X = projected(cloud, laws, cloud.X[:, :_TESTED_ROWS])
             return X, normals(cloud, laws, X)
 
@@ -151,29 +167,49 @@ class State:
         blur = distance / max(own, 1e-15)
         if np.median(shares) < 1e-5 or not blur < np.inf:
             return False
+        if cloud.levels[surface.columns].min() < relation.parameters + SPARE_ROWS:
+            if not self._has_rows_left(relation, laws, across, slopes):
+                return False
         contrast = relation.contrast / max(blur, 1.0)
         return contrast > _SURE_CONTRAST or (
             blur < _BLURRED and contrast > min(LEAST_CONTRAST, relation.contrast / 2)
         )
 
+    def _has_rows_left(
+        self, relation: Relation, laws: tuple[Node, ...], across: Normals, slopes: Floats
+    ) -> bool:
+        """Whether it has distinct rows to spare, in the columns that it still depends on once the laws are put in."""
+        cloud, used = self.cloud, variables(relation.tree)
+        free = free_columns(
+            cloud, laws, tuple(sorted({*across.columns, *used}, key=cloud.levels.__getitem__))
+        )
+        fixed = [place for place, column in enumerate(across.columns) if column not in free]
+        basis = across.basis.transpose(2, 1, 0)
+        shares = np.linalg.pinv(basis[:, fixed]) @ np.nan_to_num(slopes[across.columns][fixed].T[:, :, None])
+        slopes = slopes.copy()
+        slopes[across.columns] -= (basis @ shares)[:, :, 0].T
+        needed = [
+            c for c in free if np.median(np.abs(slopes[c])) > 1e-6 or (c in used and not cloud.spreads[c])
+        ]
+        return count_distinct(cloud.X[needed]) >= relation.parameters + SPARE_ROWS
+
     def _best_form(self, forms: list[Relation]) -> Finding:
         evidence = min(forms, key=lambda own: own.spread).evidence
-        best, *others = sorted(forms, key=lambda own: own.length(evidence))
+        best, *others = forms = sorted(forms, key=lambda own: own.bits)
         if best.exact:
             return Finding(best)
+        for form in others:
+            best = form if form.lead_over(best, evidence) > 0 else best
+        # Where rows lean on each other, the evidence is a guess, and a short form that is nearly as close may be the law.
         rough = evidence < len(self.cloud.part(variables(best.tree)).rows)
-        close = [own for own in others if own.length(evidence) < best.length(evidence) + _RIVAL_BITS]
-        shorter = [
+        rivals = [
             own
-            for own in others
-            if rough and own.bits < best.bits and own.spread < _RIVAL_SPREAD * best.spread
+            for own in forms
+            if abs(own.spread / best.spread - 1) > _SAME_FIT
+            and (
+                own.length(evidence) < best.length(evidence) + _RIVAL_BITS
+                and own.bits < best.bits + _RIVAL_BITS
+                or (rough and own.bits < best.bits and own.spread < _RIVAL_SPREAD * best.spread)
+            )
         ]
-        rivals = {own.tree: own for own in [*sorted(shorter, key=lambda own: own.bits)[:2], *close]}
-        return Finding(
-            best, tuple(own for own in rivals.values() if abs(own.spread / best.spread - 1) > 1e-5)[:3]
-        )
-
-
-def _same_law(first: Relation, second: Relation) -> bool:
-    a, b = np.sign(first.distances), np.sign(second.distances)
-    return abs(float(a @ b)) > (2 / np.pi) * np.arcsin(_SAME_LAW) * len(a)
+        return Finding(best, tuple(rivals[:_RIVALS]))

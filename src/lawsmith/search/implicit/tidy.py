@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lawsmith.expressions.simplify import multiplied_out
-from lawsmith.expressions.terms import Algebra, Factors, Fitted, Terms, add_into, is_fitted, merged
+from lawsmith.expressions.terms import Algebra, Factors, Fitted, Terms, add_into, is_fitted, merged, times
 from lawsmith.expressions.tree import Node, call, chain, const, constants, size, transform, variables
 from lawsmith.expressions.values import values
 from lawsmith.search.implicit.fitting import CHANCE_CONTRAST, Relation, measure
@@ -27,13 +27,13 @@ def tidied(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
     terms = algebra.terms(transform(tree, lambda node: _opened_logarithm(node, algebra)))
     forms = [*_power_laws(cloud, terms), terms]
     if (opened := multiplied_out(terms, algebra)) != terms and len(opened) <= MOST_TERMS:
-        forms.append(opened)
+        forms[-1:] = [opened] if len(opened) <= len(terms) else [terms, opened]
     for form in forms:
         relation = _measured(cloud, form, relative)
         while relation.contrast > CHANCE_CONTRAST and (shorter := _pruned(cloud, relation)):
             relation = shorter
         best = _better(relation, best)
-        if best.exact and best.parameters < 2 or best.contrast < 1.2 and form is terms:
+        if best.exact and best.parameters < 2:
             break
     if size(best.tree) > cloud.space.language.max_size and best.holds and best.contrast > _WORTH_FACTORING:
         best = polished(cloud, best)
@@ -64,12 +64,14 @@ def _opened_logarithm(node: Node, algebra: Algebra) -> Node:
 
 def _better(first: Relation, second: Relation) -> Relation:
     evidence = max(first.evidence, second.evidence) if first.holds and second.holds else 32
+    if first.holds and second.holds and not (first.exact or second.exact):
+        return first if first.lead_over(second, evidence) > 0 else second
     return first if first.rank(evidence) < second.rank(evidence) else second
 
 
 def _measured(cloud: Cloud, terms: Terms, relative: bool) -> Relation:
     """With common factors out, the heaviest term's coefficient fixed, and the others free."""
-    algebra, terms = cloud.space.algebra, _reduced(cloud, terms)
+    algebra, terms = cloud.space.algebra, _reduced(cloud, _rooted(cloud, terms))
     if len(terms) < 2 or not all(map(math.isfinite, terms.values())):
         return Relation(algebra.tree(terms))
     shares = term_shares(cloud, terms)
@@ -108,6 +110,23 @@ def _reduced(cloud: Cloud, terms: Terms) -> Terms:
         for base, own in exponents.items()
     }
     return divided(cleared) if usual == cleared else min(divided(cleared), divided(usual), key=price)
+
+
+def _rooted(cloud: Cloud, terms: Terms) -> Terms:
+    """a**2 = c*b**4 as a = √c*b**2, if the rows keep to one branch."""
+    if len(terms) != 2:
+        return terms
+    (first, a), (second, b) = terms.items()
+    ratio = merged(first, tuple((base, times(-1.0, exponent)) for base, exponent in second))
+    whole = all(exponent.is_integer() and not is_fitted(exponent) for _, exponent in ratio)
+    root = math.gcd(*(int(exponent) for _, exponent in ratio)) if whole else 1
+    if root < 2:
+        return terms
+    ratio = tuple((base, exponent / root) for base, exponent in ratio)
+    sign = np.sign(values(cloud.space.algebra.tree({ratio: 1.0}), cloud.X, cloud.count)).mean()
+    return (
+        {ratio: 1.0, (): Fitted(-math.copysign(abs(b / a) ** (1 / root), sign))} if abs(sign) > 0.8 else terms
+    )
 
 
 def _keeps_sign(cloud: Cloud, base: Node) -> bool:
@@ -156,8 +175,8 @@ def _power_laws(cloud: Cloud, terms: Terms) -> Iterator[Terms]:
         return
     bases, weights = list(exponents), np.array(list(exponents.values()))
     X, options = cloud.X[[int(base.value) for base in bases]], []
-    for times in (1, 2, 3, 4):
-        scaled = weights * times / np.abs(weights)[np.abs(weights) > 0.1 * np.abs(weights).max()].min()
+    for multiple in (1, 2, 3, 4):
+        scaled = weights * multiple / np.abs(weights)[np.abs(weights) > 0.1 * np.abs(weights).max()].min()
         if np.abs(scaled - scaled.round()).max() < _EXPONENT_SLACK * np.abs(scaled).max():
             options = [scaled.round().tolist(), (2 * scaled.round()).tolist()]
             break
