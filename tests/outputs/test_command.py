@@ -74,7 +74,7 @@ def test_prior_knowledge_reaches_the_search(run):
         "--known",
         "w=1.37",
     ]
-    guesses = ["--guess", "gauss(x/w)", "--guess", "k*x"]
+    guesses = ["--guess", "gauss(x/w)", "--guess", "-k*x"]
     found = strict(run("fit", "peak.csv", "--target", "y", *options, *guesses, "--json").out)
     assert found["best"]["formula"] == "gauss(x/w)"
     assert [own["verdict"] for own in found["guesses"]] == ["exact", "approximate"]
@@ -145,6 +145,7 @@ def test_a_table_with_no_law_says_so(run):
         ("fit cars.csv --target E --known L", "give the known constant"),
         ("fit cars.csv --target E --guess m+v", "units"),
         ("fit cars.csv --target E --resume cars.csv", "not a Lawsmith model"),
+        ("fit cars.csv --target E --scheduler tcp://", "Dask"),
         ("fit nowhere.csv --target E", "nowhere.csv"),
         ("fit nowhere.csv --target E --save no/m.json", "its folder does not exist"),
         ("fit cars.csv --target E --save .", "it is a folder"),

@@ -142,11 +142,16 @@ def test_a_stopped_run_keeps_its_best(run, endless, tmp_path, name):
 def test_resuming_never_makes_the_front_worse(run, endless):
     run("fit", "t.csv", "--target", "y", "--loss", "squared", "--units", "*=1", "--save", "m.json")
     (before,) = read_results("m.json")
-    run("fit", "t.csv", "--resume", "m.json", "--loss", "squared", "--effort", "0.005", "--save", "m.json")
+    run("fit", "t.csv", "--resume", "m.json", "--effort", "0.005", "--save", "m.json")
     (after,) = read_results("m.json")
-    assert after.units == before.units
+    assert (after.units, after.loss_name) == (before.units, "squared")
     for old in before.front:
         assert min(new.loss for new in after.front if new.size <= old.size) <= old.loss * (1 + 1e-6)
+
+
+def test_resuming_leaves_out_what_was_ignored(run, cars):
+    run("fit", "cars.csv", "--target", "E", "--ignore", "m", "--save", "m.json")
+    assert list(json.loads(run("fit", "cars.csv", "--resume", "m.json", "--json").out)["ranges"]) == ["v"]
 
 
 def test_a_cluster_gives_the_same_front(run, endless):

@@ -10,7 +10,7 @@ from lawsmith.cli.console import note
 from lawsmith.cli.options import parse_options
 from lawsmith.errors import LawsmithError
 
-MISTAKE, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # exit statuses
+FAILED, MISTAKE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141  # exit statuses
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,4 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
+    except (OSError, MemoryError) as error:  # such as a full disk behind standard output
+        note(f"lawsmith: error: {str(error) or 'out of memory'}", style="red")
+        return FAILED
     return 0

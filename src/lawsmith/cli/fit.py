@@ -1,18 +1,20 @@
 """`lawsmith fit`."""
 
 from argparse import Namespace
+from dataclasses import replace
 
 import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.cli.console import note
 from lawsmith.cli.reading import given_units, read_frame
-from lawsmith.cli.session import column_list, deliver, numeric_columns, prepared, watching
+from lawsmith.cli.session import deliver, ignored_columns, numeric_columns, prepared, watching
 from lawsmith.dimensions.units import parse_unit
 from lawsmith.errors import LawsmithError
 from lawsmith.jobs.regression import find_formula
 from lawsmith.results.formula import Fit
 from lawsmith.results.saving import read_results
+from lawsmith.search.settings import LOSSES
 from lawsmith.tables import Table, numeric_table
 from lawsmith.tables.names import quoted
 
@@ -20,19 +22,21 @@ from lawsmith.tables.names import quoted
 def run(options: Namespace) -> None:
     with prepared(options) as settings:
         earlier = {fit.target: fit for fit in read_results(options.resume, Fit)} if options.resume else {}
+        if not options.loss and (loss := next((fit.loss_name for fit in earlier.values()), None)) in LOSSES:
+            settings = replace(settings, loss=str(loss))
         table, bars, weights = _read(options, earlier)
         for line in table.notes:
             note(line)
         inputs = [name for name in table.names if name not in (*bars, *bars.values(), *weights)]
         weight = _column(table, weights[0]) if weights else None
+        sigmas = [_error_bars(table, name, target) if name else None for target, name in bars.items()]
         fits: dict[str, Fit] = {}
 
         def with_others(fit: Fit) -> list[Fit]:
             return list((earlier | fits | {fit.target: fit}).values())
 
         try:
-            for target, column in bars.items():
-                sigma = _error_bars(table, column, target) if column else None
+            for target, sigma in zip(bars, sigmas, strict=True):
                 with watching(options.save, with_others) as watch:
                     fits[target] = find_formula(
                         table,
@@ -49,7 +53,7 @@ def run(options: Namespace) -> None:
         finally:  # trouble with one target must not cost the others' results
             if fits:
                 kept = [fit for target, fit in earlier.items() if target not in fits]
-                deliver(list(fits.values()), table, options, kept)
+                deliver(list(fits.values()), table, options, kept, sigmas)
 
 
 def _read(options: Namespace, earlier: dict[str, Fit]) -> tuple[Table, dict[str, str | None], list[str]]:
@@ -73,7 +77,7 @@ def _read(options: Namespace, earlier: dict[str, Fit]) -> tuple[Table, dict[str,
     table = numeric_table(
         frame,
         units=given_units(options, frame, earlier.values()),
-        ignore=column_list(options.ignore, frame),
+        ignore=ignored_columns(options, frame, list(earlier.values()), [*targets, *sigmas, *weights]),
         require=[*targets, *sigmas, *weights],
     )
     return table, dict.fromkeys(targets) | dict(zip(targets, sigmas, strict=False)), weights

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from lawsmith.cli.console import note
 from lawsmith.cli.reading import given_units, read_frame
-from lawsmith.cli.session import column_list, deliver, prepared, watching
+from lawsmith.cli.session import deliver, ignored_columns, prepared, watching
 from lawsmith.jobs.laws import find_laws
 from lawsmith.results.law import Discovery
 from lawsmith.results.saving import read_results
@@ -15,7 +15,7 @@ def run(options: Namespace) -> None:
     with prepared(options) as settings:
         earlier = read_results(options.resume, Discovery) if options.resume else []
         frame = read_frame(options)
-        units, ignored = given_units(options, frame, earlier), column_list(options.ignore, frame)
+        units, ignored = given_units(options, frame, earlier), ignored_columns(options, frame, earlier, ())
         table = numeric_table(frame, units=units, ignore=ignored)
         del frame  # the table is a copy, and may be large
         for line in table.notes:

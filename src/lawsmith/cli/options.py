@@ -26,7 +26,7 @@ def parse_options(arguments: Sequence[str]) -> Namespace:
     parser, commands = _parser()
     if arguments and not arguments[0].startswith("-") and arguments[0] not in commands:
         raise unknown("command", arguments[0], commands)
-    options, strays = parser.parse_known_args(arguments or ["--help"])
+    options, strays = parser.parse_known_args(_attached(arguments) or ["--help"])
     if strays and strays[0].startswith("--"):
         own = [flag for action in commands[options.command]._actions for flag in action.option_strings]
         raise unknown("option", strays[0].partition("=")[0], own)
@@ -34,6 +34,17 @@ def parse_options(arguments: Sequence[str]) -> Namespace:
         raise LawsmithError(f"did not expect {strays[0]!r}; put quotes round a value that holds spaces")
     options.line = shlex.join(["lawsmith", *arguments])
     return options
+
+
+def _attached(arguments: Sequence[str]) -> list[str]:
+    """A formula may start with a minus sign, and would then pass for an option."""
+    joined: list[str] = []
+    for word in arguments:
+        if joined and joined[-1] in ("--guess", "--template", "--operators") and not word.startswith("--"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _parser() -> tuple[ArgumentParser, Mapping[str, ArgumentParser]]:

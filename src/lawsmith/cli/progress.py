@@ -24,7 +24,8 @@ def progress_line() -> Iterator[Watcher]:
     from rich import progress as bars
     from rich.table import Column
 
-    best = Column(no_wrap=True, overflow="ellipsis", ratio=1)
+    # The line stops short of the edge: an echoed ^C would wrap, and leave it on the screen.
+    best = Column(no_wrap=True, overflow="ellipsis", max_width=max(console(sys.stderr).width - 32, 8))
     columns = (
         bars.SpinnerColumn(),
         bars.BarColumn(bar_width=16),
@@ -35,7 +36,6 @@ def progress_line() -> Iterator[Watcher]:
         *columns,
         console=console(sys.stderr),
         transient=True,
-        expand=True,
         refresh_per_second=1 / _REFRESH_SECONDS,
         redirect_stdout=False,
         redirect_stderr=False,

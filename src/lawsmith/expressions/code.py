@@ -122,7 +122,14 @@ def _sympy(functions: Sequence[Function]) -> str:
         text = sstr(expression, sympy_integers=True, full_prec=False)
         needed |= _SYMPY_NAMES.intersection(re.findall(r"\w+", text))
         symbols = [f"{name} = Symbol({own.names[i]!r})" for i, name in names.items()]
-        blocks.append("\n".join([*symbols, f"{own.name} = {text if names else f'S({text})'}"]))
+        blocks.append(
+            "\n".join(
+                [
+                    *symbols,
+                    f"{own.name} = {f'S({text})' if text.lstrip('-')[0].isdigit() and not names else text}",
+                ]
+            )
+        )
     return "\n\n".join([f"from sympy import {', '.join(sorted(needed))}", *blocks]) + "\n"
 
 

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from html import escape
+from itertools import chain, repeat
 from typing import Any
 
 from lawsmith import __version__
@@ -26,14 +27,25 @@ math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", "DejaV
 """
 
 
-def write_report(path: PathName, results: Sequence[Any], table: Table, *, source: str, command: str) -> None:
-    """`source` names the table, and `command` repeats the run."""
+def write_report(
+    path: PathName,
+    results: Sequence[Any],
+    table: Table,
+    *,
+    source: str,
+    command: str,
+    sigmas: Sequence[Any] = (),
+) -> None:
+    """`source` names the table, `command` repeats the run, and `sigmas` are each result's error bars."""
     title = escape(f"Lawsmith: {source}")
     parts = [
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{title}</title><style>{_STYLE}</style></head><body><h1>{title}</h1>",
-        *(_result(result, table) for result in results),
+        *(
+            _result(result, table, sigma)
+            for result, sigma in zip(results, chain(sigmas, repeat(None)), strict=False)
+        ),
         _reading(table),
         f"<h2>To repeat this run</h2><pre>{escape(command)}</pre>",
         f"<footer>Made by Lawsmith {__version__}.</footer></body></html>\n",
@@ -41,11 +53,11 @@ def write_report(path: PathName, results: Sequence[Any], table: Table, *, source
     write_whole(path, ["\n".join(parts)])
 
 
-def _result(result: Any, table: Table) -> str:
+def _result(result: Any, table: Table, sigma: Any) -> str:
     summary, equations = summarise(result, table), equations_of(result)
     parts = [f"<h2>{escape(summary.title)}</h2>", findings_html(summary)]
     if equations:
-        image = base64.b64encode(picture(draw(result, table), "svg")).decode()
+        image = base64.b64encode(picture(draw(result, table, sigma=sigma), "svg")).decode()
         latex = "\n".join(own.latex_statement() for own in equations)
         digits = "\n".join(own.text(all_digits=True) for own in equations)
         parts += [

@@ -21,6 +21,7 @@ from lawsmith.tables import Table
 
 DATA, MODEL, OUTLIER = "#3b6ea5", "#1a7f37", "#cf222e"
 _POINTS = 4000  # more would only hide each other
+_MANY = 300  # points, past which they are drawn small, and as pixels
 _WIDE = 100.0  # positive values that span this ratio get a logarithmic axis
 _FAR = 4.0  # typical distances from a law
 _GRID = 300
@@ -34,9 +35,15 @@ class Picture(Figure):
         return picture(self, "png")
 
 
-def draw(result: Fit | Discovery, table: Table | None, kind: str = "all", ax: Axes | None = None) -> Any:
-    """The figure. With no table there is only the front."""
-    panels = _panels(result, table)
+def draw(
+    result: Fit | Discovery,
+    table: Table | None,
+    kind: str = "all",
+    ax: Axes | None = None,
+    sigma: Floats | None = None,
+) -> Any:
+    """The figure. With no table there is only the front. `sigma` are the target's error bars."""
+    panels = _panels(result, table, sigma)
     if kind != "all" and kind not in (kinds := dict.fromkeys(name for name, _ in panels)):
         if table is None and kind in ("fit", "residuals", "curve", "distances"):
             raise LawsmithError(f"the plot {kind!r} needs the data")
@@ -64,11 +71,13 @@ def picture(figure: Figure, form: str) -> bytes:
     return buffer.getvalue()
 
 
-def _panels(result: Fit | Discovery, table: Table | None) -> list[tuple[str, Callable[[Axes], None]]]:
+def _panels(
+    result: Fit | Discovery, table: Table | None, sigma: Floats | None
+) -> list[tuple[str, Callable[[Axes], None]]]:
     front = [("front", partial(_front, result))] if isinstance(result, Fit) else []
     if table is None:
         return [*front]
-    points = _Points(result, table)
+    points = _Points(result, table, sigma)
     if isinstance(result, Fit):
         return [
             ("fit", partial(_fit, result, points)),
@@ -85,7 +94,7 @@ def _panels(result: Fit | Discovery, table: Table | None) -> list[tuple[str, Cal
 class _Points:
     """The rows to draw: a sample of a large table, with its worst outliers."""
 
-    def __init__(self, result: Fit | Discovery, table: Table) -> None:
+    def __init__(self, result: Fit | Discovery, table: Table, sigma: Floats | None) -> None:
         import pandas as pd
 
         count = len(table.row_labels)
@@ -94,6 +103,7 @@ class _Points:
         rows = np.union1d(some, np.flatnonzero(wild)[: _POINTS // 10])
         self.columns: Mapping[str, Floats] = dict(zip(table.names, table.values[:, rows], strict=True))
         self.result, self._wild = result, wild[rows]
+        self.sigma = None if sigma is None else sigma[rows]
         self._label = "data" if len(rows) == count else f"{len(rows):,} of {count:,} rows"
 
     def label(self, column: str, before: str = "") -> str:
@@ -101,7 +111,7 @@ class _Points:
         return before + column + f" ({unit})" * bool(unit and unit not in column[1:])
 
     def scatter(self, ax: Axes, x: Floats, y: Floats, law: Law | None = None) -> None:
-        many, wild = len(x) > 300, self._wild
+        many, wild = len(x) > _MANY, self._wild
         if law and wild.any():  # the row may be wild only for another law
             wild = wild & ~(law.distance(self.columns) < _FAR * law.loss)
         style: dict[str, Any] = {"alpha": 0.45, "s": 7, "rasterized": True} if many else {"s": 22}
@@ -149,14 +159,19 @@ def _residuals(fit: Fit, points: _Points, ax: Axes) -> None:
     prediction, scatter = fit.best.predict(points.columns), fit.best.scatter
     residuals, name = points.columns[fit.target] - prediction, points.label(fit.target, "residual in ")
     noise = np.hypot(scatter.additive, scatter.relative * (prediction - scatter.zero))
-    if scatter.relative and not scatter.additive:
+    if scatter.relative and not scatter.additive and points.sigma is None:
         size = np.abs(prediction - scatter.zero) / 100
         residuals, noise, name = residuals / size, noise / size, "residual (%)"
     points.scatter(ax, x, residuals)
-    order = np.argsort(x)
-    ax.fill_between(
-        x[order], -2 * noise[order], 2 * noise[order], color=MODEL, alpha=0.12, lw=0, label="±2σ", zorder=0
-    )
+    if points.sigma is None:
+        order = np.argsort(x)
+        band = x[order], -2 * noise[order], 2 * noise[order]
+        ax.fill_between(*band, color=MODEL, alpha=0.12, linewidth=0, label="±2σ", zorder=0)
+    else:
+        ends = residuals - points.sigma, residuals + points.sigma
+        ax.vlines(
+            x, *ends, color=DATA, alpha=0.5, linewidth=0.8, label="error bars", rasterized=len(x) > _MANY
+        )
     ax.axhline(0, color=MODEL, linewidth=1)
     _scale(ax, x, None)
     _finish(ax, "What is left over", label, name)

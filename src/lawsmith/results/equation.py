@@ -156,6 +156,8 @@ def with_error(value: float, error: float, digits: int = 17) -> str:
     """The error to two digits, and the value to the same place."""
     if not (value and 1e-13 * abs(value) < error < math.inf):
         return short_number(value, min(digits, 15))
+    if error > 10 * abs(value):
+        return f"{short_number(value, 2)} ± {short_number(error, 2)}"
     place, decade = math.floor(math.log10(error)) - 1, math.floor(math.log10(max(abs(value), error)))
     decade *= not (-4 < decade < 5 and place <= 0)
     pair = " ± ".join(f"{number / 10.0**decade:.{max(decade - place, 0)}f}" for number in (value, error))

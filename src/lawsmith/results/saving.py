@@ -56,7 +56,7 @@ def read_results(path: PathName, expected: type | None = None) -> list[Any]:
             raise LawsmithError(f"has format {version}, and this Lawsmith reads up to {FORMAT}; upgrade it")
         kind = _KINDS[content["kind"]]
         if expected not in (None, kind):
-            raise LawsmithError(f"holds {content['kind']}, which are the other command's")
+            raise LawsmithError(f"holds {content['kind']}, so this command cannot go on from it")
         results = [_built(kind, own) for own in content["results"]]
         _require(bool(results), "it holds no result")
     except LawsmithError as error:
