@@ -90,6 +90,7 @@ def test_offspring_are_new_small_and_built_on_survivors():
     children = offspring(space_of(), survivors=[survivor])
     assert len(set(children)) == len(children) and not {ONE, var(0), var(1)} & set(children)
     assert max(map(size, children)) == 5
+    assert parse("1/(1 + x)", "xy") in children and parse("cos(1 + x)", "xy") not in children
     assert any(survivor in child.args for child in children)
 
 

@@ -90,6 +90,15 @@ def test_the_incumbent_finds_an_exact_relation_and_respects_cuts(seed):
     assert not other[:3].all() and error(program, other) > 0.1
 
 
+@pytest.mark.parametrize("cheaper", [(0, 1), (2, 3)])
+def test_of_two_exact_relations_the_cheaper_is_chosen(cheaper):
+    a, b = np.random.default_rng(0).normal(size=(2, 20))
+    program = Program(np.array([a, a, b, b]), np.array([1.0, 0, 1, 0]), 0.05, -1, 1)
+    prices = np.where(np.isin(range(4), cheaper), 1e-4, 1.01e-4)
+    for weights in (program.l0(prices).weights, incumbent(program, prices, [])):
+        assert tuple(np.flatnonzero(weights)) == cheaper
+
+
 def test_infeasible_programs_say_so():
     program = planted(0)
     unreachable = program._replace(c=100.0)

@@ -26,6 +26,7 @@ _CHECKED_ROWS = 512  # on which a feature must be finite, and a relation is vali
 _HUGE = 5.0  # times its RMS: a feature so large at the off-surface point meets Eq. 3 with next to no weight
 _FEATURES_A_ROW = 2 / 3  # with more, they can pass through every row
 _KEPT_SHARE = 0.75  # of the set, at most, or there would be no room to evolve
+_TIE_BREAK = 2e-3  # of λ, for each bit of a feature: a − b is then chosen before a² − b²
 _NOISE_PENALTY = 6.0  # λ, in least absolute errors for each spare row: what a useless feature seldom gains
 _FEWEST_SPARE = 12  # rows; fewer would make λ dearer than the error itself
 _SCREENED_SHARE = 0.5  # of the free places; simple features get the rest, since Eq. 5 often passes them over
@@ -66,11 +67,14 @@ class FeatureSet(NamedTuple):
     scales: Floats
     program: Program
     validation: Floats  # (features, rows)
+    bits: Floats
     penalty: float = 0.0
 
     def among(self, chosen: Ints) -> "FeatureSet":
         trees = [self.trees[i] for i in chosen]
-        return FeatureSet(trees, self.scales[chosen], self.program.among(chosen), self.validation[chosen])
+        return FeatureSet(
+            trees, self.scales[chosen], self.program.among(chosen), self.validation[chosen], self.bits[chosen]
+        )
 
 
 class Selection(NamedTuple):
@@ -82,9 +86,10 @@ class Selection(NamedTuple):
     seconds: float
 
     def solve(self, _problem: object = None) -> Outcome:
-        trees, scales, program, validation, penalty = self.features
-        start = incumbent(program, penalty, self.excluded)
-        solution = program.l0(penalty, self.excluded, self.nodes, self.seconds, start)
+        trees, scales, program, validation, bits, penalty = self.features
+        prices = penalty * (1 + _TIE_BREAK * bits)
+        start = incumbent(program, prices, self.excluded)
+        solution = program.l0(prices, self.excluded, self.nodes, self.seconds, start)
         work = solution.work + INCUMBENT_WORK * len(trees)
         if solution.weights is None:
             return Outcome(None, (), work)
@@ -206,7 +211,8 @@ class Algorithm:
         anchor = table[:, count] if cases.y is None else np.eye(1, len(table))[0]
         program = Program(table[:, :rows], anchor, float(method.c), float(method.lower), float(method.upper))
         validation = table[:, rows if count >= 2 * rows else 0 : count]
-        return FeatureSet(list(trees), np.array(scales), program, validation), np.array(keys)
+        bits = np.array([space.structure_bits(tree or ONE) for tree in trees])
+        return FeatureSet(list(trees), np.array(scales), program, validation, bits), np.array(keys)
 
     def _screened(
         self, pool: FeatureSet, kept: set[Node | None], room: int, rng: np.random.Generator
@@ -215,7 +221,7 @@ class Algorithm:
         if len(pool.trees) <= room:
             return pool
         first, values = [i for i, tree in enumerate(pool.trees) if tree in kept], pool.program.values
-        bits = np.array([self.space.structure_bits(tree or ONE) for tree in pool.trees])
+        bits = pool.bits
         # Features are much alike, and at one price the L1 norm would blend many to stand in for one. So
         # each pays for what it adds to the kept ones, much as the lasso standardises its features.
         basis = np.linalg.qr(values[[i for i in first if pool.trees[i] is not None]].T)[0]

@@ -63,7 +63,7 @@ class Breeder:
             child = self._tidy(call(op, *(parents[i] for i in places)))
             if child not in seen and variables(child) and size(child) <= language.max_size:
                 seen.add(child)
-                if space.language.allows(child) and self.key(child) is not None:
+                if space.language.allows(child) and not _is_shifted(child) and self.key(child) is not None:
                     yield child
 
     def _tidy(self, tree: Node) -> Node:
@@ -71,3 +71,10 @@ class Breeder:
         algebra = self.space.algebra
         terms = algebra.terms(tree)
         return algebra.tree(dict.fromkeys(terms, 1.0) if len(terms) == 1 else terms)
+
+
+def _is_shifted(tree: Node) -> bool:
+    """sin(1 + x) and the like are sums of plainer features, and would bring an arbitrary phase into a law."""
+    if tree.op not in ("sin", "cos", "exp"):
+        return False
+    return tree.args[0].op in ("add", "sub") and any(term.op == "num" for term in tree.args[0].args)

@@ -88,15 +88,19 @@ class Program(NamedTuple):
 
     def l0(
         self,
-        penalty: float,
+        penalty: float | Floats,
         excluded: Iterable[Sequence[int]] = (),
         nodes: int = highspy.kHighsIInf,
         seconds: float = math.inf,
         start: Floats | None = None,
     ) -> Solution:
-        """Eq. 7, with Eq. 8's cut for each subset in `excluded`. `start` is weights to improve on."""
-        highs = self._model(1 / penalty)  # in units of λ, which is near the solver's absolute tolerances
-        t = self._add_envelopes(highs, 1.0, self.lower, self.upper, 1.0)
+        """Eq. 7, with one λ or one for each feature, and Eq. 8's cut for each subset in `excluded`.
+
+        `start` is weights to improve on.
+        """
+        unit = float(np.min(penalty))  # of the objective, since λ is near the solver's absolute tolerances
+        highs = self._model(1 / unit)
+        t = self._add_envelopes(highs, penalty / unit, self.lower, self.upper, 1.0)
         highs.changeColsIntegrality(len(t), t, np.ones(len(t), np.uint8))
         for subset in excluded:
             highs.addRow(-math.inf, len(subset) - 1, len(subset), t[list(subset)], np.ones(len(subset)))
@@ -108,7 +112,7 @@ class Program(NamedTuple):
         solution = self._solve(highs, seconds, t)
         bound = float(np.clip(np.nan_to_num(highs.getInfo().mip_dual_bound), 1, _HARDEST_ROOT))
         work = solution.work + _ROOT_WORK * bound * self.values.size
-        return solution._replace(objective=solution.objective * penalty, work=work)
+        return solution._replace(objective=solution.objective * unit, work=work)
 
     def nodes_within(self, work: float) -> int:
         return 1 + int(max(work, 0) / (_ITERATIONS_A_NODE * _ITERATION_WORK * self.values.size))
