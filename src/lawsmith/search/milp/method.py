@@ -44,9 +44,7 @@ class MILP:
     subsets: int = 10  # K: MILPs in a generation
     max_features: int = 40  # N
     max_feature_size: int = 5  # M
-    operators: Sequence[str] | str | None = (
-        None  # None: the estimator's, if it was given any; else the paper's
-    )
+    operators: Sequence[str] | str | None = None  # the estimator's if it has its own, else the paper's
 
     # The L1 screening.
     pool: int = 250  # new features that Eq. 5 screens in each generation; 0 for no screening
