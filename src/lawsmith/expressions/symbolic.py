@@ -7,7 +7,7 @@ import sympy
 
 from lawsmith.expressions.language import expand
 from lawsmith.expressions.numbers import closed_form
-from lawsmith.expressions.tree import Node
+from lawsmith.expressions.tree import Node, postorder
 
 _SPECIAL: dict[str, Callable[..., Any]] = {
     "add": lambda a, b: a + b,
@@ -26,31 +26,32 @@ _SPECIAL: dict[str, Callable[..., Any]] = {
 
 
 def to_sympy(tree: Node, names: Sequence[str]) -> Any:
-    # SymPy would split exp(t - 1990.5) into two factors that no float can hold, so symbols stand in
-    # for the offsets within exponentials until the end.
-    offsets: dict[Any, Any] = {}
+    # SymPy would split exp(t - 1990.5) into two factors that no float can hold, and can take minutes
+    # over nested exponentials. So symbols stand in for such parts until the end.
+    hidden: dict[Any, Any] = {}
 
-    def build(node: Node, in_exponential: bool = False, is_term: bool = False) -> Any:
+    def build(node: Node) -> Any:
         if node.op == "var":
             return sympy.Symbol(names[int(node.value)])
-        if node.args:
-            inside = in_exponential or node.op == "exp"
-            args = [build(arg, inside, node.op in ("add", "sub")) for arg in node.args]
-            return (_SPECIAL.get(node.op) or getattr(sympy, node.op))(*args)
-        number = _number(node)
-        if not (in_exponential and is_term and (number.is_Float or abs(number) > 1)):
-            return number
-        offsets[stand_in := sympy.Dummy()] = number
-        return stand_in
+        if not node.args:
+            return _number(node)
+        args = [build(arg) for arg in node.args]
+        if node.op == "exp" and any(map(_is_delicate, postorder(node.args[0]))):
+            hidden[stand_in := sympy.Dummy()] = sympy.exp(restore(args[0]), evaluate=False)
+            return stand_in
+        return (_SPECIAL.get(node.op) or getattr(sympy, node.op))(*args)
 
     def restore(part: Any) -> Any:
-        if not part.has(*offsets):
-            return part
-        if not part.has(sympy.exp):
-            return part.xreplace(offsets)
+        if part in hidden or not part.has(*hidden):
+            return hidden.get(part, part)
         return part.func(*map(restore, part.args), evaluate=False)
 
     return restore(build(expand(tree)))
+
+
+def _is_delicate(node: Node) -> bool:
+    offsets = [arg for arg in node.args if node.op in ("add", "sub") and arg.op in ("const", "num")]
+    return node.op == "exp" or any(arg.op == "const" or abs(arg.value) != 1 for arg in offsets)
 
 
 def _number(leaf: Node) -> Any:

@@ -191,6 +191,13 @@ class Algebra:
             return {(): derived(value, *numbers)} if value else {}
         if op == "exp":
             return self._exp(inner)
+        if op in ("sin", "cos") and (turns := inner.get((), 0.0) / (math.pi / 2)) and turns.is_integer():
+            quarter = int(turns) + (op == "cos")  # sin(x + quarter·π/2)
+            rest = {factors: own for factors, own in inner.items() if factors}
+            return scaled(
+                self._function(node._replace(op="cos" if quarter % 2 else "sin"), [rest]),
+                -1.0 if quarter % 4 > 1 else 1.0,
+            )
         outside = 1.0
         if (op in _ODD or op in _EVEN) and inner[max(inner)] < 0:
             args, outside = [scaled(inner, -1.0)], -1.0 if op in _ODD else 1.0

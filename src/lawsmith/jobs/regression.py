@@ -235,7 +235,7 @@ class _Regression:
             tuple(assessor.formula(own) for own in guesses if own.spread < np.inf),
             stopped,
             len(self.y),
-            {name: unit for name, unit in self.table.units.items() if name in (*inputs, best.target)},
+            self.frame.texts,
             {name: (float(own.min()), float(own.max())) for name, own in zip(inputs, self.X, strict=False)},
             tuple(np.asarray(self.table.row_labels)[outliers].tolist()) if len(outliers) else (),
             (*self.table.notes, *self._notes(best, bool(rivals), guesses)),

@@ -45,7 +45,12 @@ def frame_of(
     )
     values = {name: value for name, (value, _) in known.items()}
     frame = Frame(
-        tuple(names), tuple(units[: len(names)]), target, None if target is None else units[-1], values
+        tuple(names),
+        tuple(units[: len(names)]),
+        target,
+        None if target is None else units[-1],
+        values,
+        {name: table.units[name] for name in every if name in table.units},
     )
     places = [table.names.index(name) for name in inputs]
     X = table.values[: len(places)] if places == list(range(len(places))) else table.values[places]
@@ -56,7 +61,8 @@ def space_of(frame: Frame, X: Floats, settings: Settings) -> Space:
     """X is in coherent units."""
     positive = frozenset(np.flatnonzero(X.min(axis=1) >= 0).tolist())
     target = frame.target_unit and frame.target_unit.dimension
-    return Space(frame.dimensions, target, settings.language, settings.constants == "auto", positive)
+    known = frozenset(index for index, name in enumerate(frame.names) if name in frame.known)
+    return Space(frame.dimensions, target, settings.language, settings.constants == "auto", positive, known)
 
 
 def known_constants(known: Mapping[str, Any] | Sequence[str] | None) -> dict[str, tuple[float, str]]:

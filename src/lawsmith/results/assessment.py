@@ -79,6 +79,7 @@ class Assessor:
             self._scatter(prediction, len(leaves)),
             root_mean_square(residuals / (1 - leverage).clip(min=1e-6)),
             objective.evidence - len(leaves),
+            units=frame.texts,
         )
 
     def outliers(self) -> Ints:

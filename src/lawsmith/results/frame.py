@@ -30,6 +30,7 @@ class Frame:
     target: str | None = None
     target_unit: Unit | None = None
     known: Mapping[str, float] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)  # the columns' units as the user wrote them
 
     @cached_property
     def conversions(self) -> list[Conversion]:

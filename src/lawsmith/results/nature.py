@@ -37,7 +37,7 @@ _SPELLINGS = {
     "mu_0": "μ₀",
     "sigma": "σ",
 }
-_FACTORS = {"1": 1.0, "2": 2.0, "3": 3.0, "2π": 2 * math.pi, "4π": 4 * math.pi}
+_FACTORS = {"1": 1.0, "2": 2.0, "3": 3.0, "2π": 2 * math.pi, "4π": 4 * math.pi, "4π²": 4 * math.pi**2}
 _ERRORS = 3.0  # within which the values must agree
 _CLOSEST = 5e-4  # a constant typed with four digits still counts
 _LOCAL = 4e-3  # g varies over the Earth

@@ -22,8 +22,13 @@ def exponents_among_constants(tree: Node) -> list[bool]:
     return list(roles.values())
 
 
-def snaps(value: float, error: float, is_exponent: bool, has_unit: bool) -> Iterator[Node]:
-    """Exact values for a constant, most welcome first. The caller refits, and judges by description length."""
+def snaps(
+    value: float, error: float, is_exponent: bool, has_unit: bool, expected: bool = False
+) -> Iterator[Node]:
+    """Exact values for a constant, most welcome first. The caller refits, and judges by description length.
+
+    Where an exact number is `expected`, less evidence will do.
+    """
     error = max(error, _FINEST * abs(value))
     if abs(value) <= _WIDE_WINDOW * error:
         yield num(0)
@@ -41,7 +46,7 @@ def snaps(value: float, error: float, is_exponent: bool, has_unit: bool) -> Iter
         yield num(math.copysign(1, value))
     elif form := simplest_between(size - _WINDOW * error, size + _WINDOW * error, rational=has_unit):
         support = math.log2(size / error) - ((size - form.value) / error) ** 2 / (2 * math.log(2))
-        if size > error and form.bits + _ODDS_BITS < support:
+        if size > error and form.bits + _ODDS_BITS * (not expected) < support:
             yield num(math.copysign(form.value, value))
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.dimensions.groups import Span
 from lawsmith.dimensions.vector import Dimension
 from lawsmith.expressions.language import Language
 from lawsmith.expressions.numbers import number_bits
@@ -20,7 +21,8 @@ from lawsmith.kernels.program import Program, decode, encode, opcodes
 CONSTANT_BITS = 4.0  # to say that a constant is here, and its order of magnitude; `length` prices its digits
 UNIT_BITS = 3.0  # more, for the first with a unit; each further one adds a bit
 DEFINED_BITS = 3.0  # a user's operator is one that they expect
-_NESTING_BITS = 3.0  # for a function within a function
+_NESTING_BITS = 3.0  # for a function within a function, or a power that varies
+_CLOSED_CONSTANT_BITS = 4.0  # more, for each constant and for a unit, where none is needed
 _NUMBER_BITS = 1.5  # to say that an exact number is here
 _VARIABLE_BITS = 2.0  # beside the choice of column
 _ACCIDENT_BITS = 16.0  # a quantity with a unit that just happens to be a round number, as in exp(t/1 s)
@@ -37,6 +39,7 @@ class Space:
     language: Language
     unit_constants: bool  # whether a constant may have a unit
     positive: frozenset[int]  # the columns that are never negative
+    known: frozenset[int] = frozenset()  # the columns that are known constants, and so cost nothing
     has_template: bool = False
     bare_bits: tuple[float, ...] = ()  # `doubts` of the columns, then the target
 
@@ -76,10 +79,27 @@ class Space:
         return assign(tree, self.dimensions, self.target)
 
     @cached_property
+    def is_closed(self) -> bool:
+        """Whether the columns' units alone can make the target's.
+
+        Such a table probably holds all that matters. Then a law seldom needs a constant that is
+        not exact, and the units leave little choice of which column goes where.
+        """
+        known = [dimension for dimension in self.dimensions if dimension is not None]
+        if not self.has_units or self.target is None or len(known) < len(self.dimensions):
+            return False
+        return not Span(known).missing(self.target)
+
+    @property
+    def constant_bits(self) -> float:
+        return CONSTANT_BITS + _CLOSED_CONSTANT_BITS * self.is_closed
+
+    @cached_property
     def _prices(self) -> dict[str, float]:
+        column_bits = _VARIABLE_BITS + math.log2(max(len(self.dimensions), 1))
         leaves = {
-            "var": _VARIABLE_BITS + math.log2(max(len(self.dimensions), 1)),
-            "const": CONSTANT_BITS,
+            "var": column_bits / (1 + self.is_closed),
+            "const": self.constant_bits,
             "num": _NUMBER_BITS + 2,
         }
         defined = dict.fromkeys(self.language.defined, DEFINED_BITS)
@@ -97,7 +117,10 @@ class Space:
         prices = self._prices
         bits, nested = 0.0, list[bool]()  # for each finished subtree, whether it holds a function
         for op, args, value, _ in postorder(tree):
-            bits += _NUMBER_BITS + number_bits(value) if op == "num" else prices[op]
+            bits += _NUMBER_BITS * (value != 1) + number_bits(value) if op == "num" else prices[op]
+            bits -= prices["square"] * (op == "div" and args[0].op == args[1].op == "square")  # as (a/b)**2
+            bits -= prices["var"] * (op == "var" and value in self.known)
+            bits += _NESTING_BITS * (op == "pow" and args[1].op not in ("num", "const"))
             holds = any([nested.pop() for _ in args])
             bits += _NESTING_BITS * (holds and op in _FUNCTIONS)
             nested.append(holds or op in _FUNCTIONS)
@@ -117,8 +140,12 @@ class Space:
             return bits + sum(
                 self.bare_bits[int(base)] for base in {base for d in clashes for base in d.exponents}
             )
-        if not self.has_units or (units := self.assign(tree)).is_pure:
+        if not self.has_units:
             return bits
+        units = self.assign(tree)
+        if units.is_pure:
+            return bits
+        bits += _CLOSED_CONSTANT_BITS * self.is_closed
         accidents = sum(node.op == "num" for node in units.carriers) + sum(
             not own.benign for own in units.references
         )

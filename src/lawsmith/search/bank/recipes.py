@@ -87,7 +87,7 @@ def _near_poles(a: Floats) -> tuple[Floats, Floats]:
 
 
 def _decays(a: Floats) -> tuple[Floats, Floats]:
-    p = -np.append(np.array([1, 2.5, 6]) / _width(a), 1 / (_quantiles(a, 5)[:2] - a[0]))
+    p = -np.append(np.array([1, 2.5, 6]) / _width(a), 1 / (_quantiles(a, 5)[:4] - a[0]))
     return p, p
 
 

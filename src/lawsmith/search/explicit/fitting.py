@@ -19,6 +19,8 @@ from lawsmith.search.length import PRECISION
 from lawsmith.search.sample import SAMPLE_ROWS, count_distinct
 
 _POLE_BITS = 12.0  # a pole among the rows is seldom a law, and always a danger to predictions
+_STAND_IN_BITS = 6.0  # a sliver of a wave can pass for any gentle curve
+_ROWS_A_CYCLE = 3  # with fewer, a wave of any frequency can be made to fit
 _WIDEST_EXACT = 0.05  # a spread above this is no matter of rounding, however few the digits
 _STRAY_SHARE = 0.01  # of rows, where the source's own arithmetic may have lost more digits than ours
 _STRAY_FACTOR = 1e4
@@ -96,8 +98,8 @@ def measure(problem: Problem, objective: Objective, tree: Node, care: Care | Non
         return Candidate(tree, size(tree), math.inf, parameters, spread)
     if spread < (_WIDEST_EXACT if problem.steps is not None else _STRAY_FACTOR * PRECISION):
         exactness = _exactness(problem, program, prediction)
-    if exactness < Exactness.TO_ARITHMETIC and _has_pole(problem, tree):
-        bits += _POLE_BITS
+    if exactness < Exactness.TO_ARITHMETIC and bits < math.inf:
+        bits += _danger_bits(problem, tree)
     return Candidate(tree, size(tree), bits, parameters, spread, exactness)
 
 
@@ -129,21 +131,27 @@ def _interpolates(problem: Problem, tree: Node, parameters: int) -> bool:
     return parameters > distinct - (2 if distinct == problem.count else 1 if distinct > 2 else 0)
 
 
-def _has_pole(problem: Problem, tree: Node) -> bool:
-    """Whether a sum or a function that divides, or the cosine under a tangent, changes sign among the rows."""
-    divisors = [node.args[1] for node in postorder(tree) if node.op == "div" and node.args[1].args]
-    divisors += [Node("cos", node.args) for node in postorder(tree) if node.op == "tan"]
-    factors = []
+def _danger_bits(problem: Problem, tree: Node) -> float:
+    """The price of what would make predictions between the rows wild: a pole, or a wave that they do not pin down."""
+    nodes = postorder(tree)
+    divisors = [node.args[1] for node in nodes if node.op == "div" and node.args[1].args]
+    divisors += [Node("cos", node.args) for node in nodes if node.op == "tan"]
+    phases, factors = [node.args[0] for node in nodes if node.op in ("sin", "cos", "tan")], []
     while divisors:
         node = divisors.pop()
         if node.op in ("mul", "square") or (node.op == "pow" and node.args[1].op == "num"):
             divisors += node.args
         elif node.op not in ("const", "num", "exp", "sqrt"):
-            factors.append(problem.space.encode(node))
-    return (
-        any(values.min() < 0 < values.max() for values in evaluate(factors, problem.rows))
-        if factors
-        else False
+            factors.append(node)
+    if not factors and not phases:
+        return 0.0
+    values = evaluate([problem.space.encode(node) for node in factors + phases], problem.rows)
+    low, high = values.min(axis=1), values.max(axis=1)
+    cycles = (high - low)[len(factors) :] / (2 * math.pi)
+    if (cycles > max(problem.count / _ROWS_A_CYCLE, 2)).any() and not problem.space.has_template:
+        return math.inf
+    return _POLE_BITS * bool(((low < 0) & (high > 0))[: len(factors)].any()) + float(
+        (np.log2(1 + cycles // 2) + _STAND_IN_BITS * (cycles < 1 / 4)).sum()
     )
 
 

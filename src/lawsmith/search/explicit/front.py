@@ -14,6 +14,7 @@ from lawsmith.search.explicit.polish import rank
 
 _KEPT = 3  # at each size: runners-up are rivals, and may win under another kind of noise
 _RIVAL_BITS = 5.0  # odds of 1 to 32
+_OVERFIT_BITS = 24.0  # a larger formula so far behind the best has only fitted the noise
 _SIGNIFICANT_BITS = 6.0  # by which a formula must beat a constant; chance alone seldom buys so many
 
 
@@ -66,13 +67,14 @@ class Front:
         exactness, length = self.rank(best)
         close = (own for own in self if self.rank(own) < (exactness, length + _RIVAL_BITS))
         others = [
-            own for own in close if abs(own.spread / best.spread - 1) > 1e-7 and not _same_form(own, best)
+            own for own in close if abs(own.spread / best.spread - 1) > 1e-5 and not _same_form(own, best)
         ]
         return [] if best.exactness else sorted(others, key=self.rank)[:_KEPT]
 
     def staircase(self) -> list[Candidate]:
         """The leader at each size that is more accurate than all smaller ones, and the best in any case."""
         best, steps = self.best, list[Candidate]()
+        limit = best.length(self.objective) + _OVERFIT_BITS
         leaders = [rivals[0] for rivals in self._by_size.values()] + self._kept
         for leader in sorted(leaders, key=lambda own: (own.size, own is not best, own.spread)):
             if leader is best:
@@ -81,6 +83,10 @@ class Front:
                 ]
             elif best.exactness and leader.size > best.size:
                 break
+            elif (
+                leader.size > best.size and leader.length(self.objective) > limit and leader not in self._kept
+            ):
+                continue
             elif not steps or (leader.spread < steps[-1].spread and leader.size > steps[-1].size):
                 steps.append(leader)
         return steps

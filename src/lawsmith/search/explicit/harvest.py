@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.polish import polish
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.length import PRECISION
-from lawsmith.search.space import CONSTANT_BITS
 
 SIZE_SLACK = 16  # nodes past the limit that a lead may have, since polishing will take some away
 _NEAR = 0.06  # a constant this close to a round number will probably snap to it
@@ -63,7 +63,7 @@ class Brief(NamedTuple):
 
 
 class Lead(NamedTuple):
-    """A formula worth working on. Its constants are priced as if those near a round number were exact."""
+    """A formula worth working on. Its constants are priced as if those near a round number, or each other, were so."""
 
     tree: Node
     bits: float
@@ -129,9 +129,11 @@ class Harvester:
         values = [abs(node.value) for node in nodes if node.op == "const"]
         ones = sum(abs(value - 1) < _NEAR for value in values)
         halves = sum(value < 4 and abs(round(2 * value) / 2 - value) < _NEAR * value / 2 for value in values)
-        saved = ones * (CONSTANT_BITS + 1) + max(halves - ones, 0) * 0.5
-        lead = Lead(tree, self.problem.space.bits(tree) - saved, len(values) - max(ones, halves), spread)
-        return lead, max(len(nodes) - 2 * ones, 1)
+        others = sorted(value for value in values if abs(value - 1) >= _NEAR)
+        gone = ones + sum(high < low * (1 + _NEAR) for low, high in pairwise(others))
+        space, free = self.problem.space, len(values) - max(gone, halves)
+        saved = gone * (space.constant_bits + 1) + max(halves - gone, 0) * (space.constant_bits - 4)
+        return Lead(tree, space.bits(tree) - saved, free, spread), max(len(nodes) - 2 * gone, 1)
 
     def _is_promising(self, lead: Lead, lean_size: int) -> bool:
         least_length, least_spread = self._bars[:, min(lean_size, self._bars.shape[1] - 1)]

@@ -12,7 +12,7 @@ from lawsmith.search.bank.build import Bank, Hint
 from lawsmith.search.bank.monomials import monomial_keys
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.explicit.views import EXACT, LINKS, Angle, SumView
+from lawsmith.search.explicit.views import EXACT, LINKS, Angle, Sight, SumView
 from lawsmith.search.linear import eliminate, solve
 
 _LIBRARY_TERMS, _LIBRARY_SIZE, _LIBRARY_ROWS = 14, 160, 512
@@ -20,7 +20,7 @@ _RATIO_SIZE = 14  # monomials above the bar, and as many below; with more, anyth
 
 
 def polynomials(
-    problem: Problem, brief: Brief, columns: Sequence[int], angles: Sequence[Angle], weights: Floats
+    problem: Problem, brief: Brief, columns: Sequence[int], angles: Sequence[Angle], sight: Sight
 ) -> Harvest:
     """A task: under each view, all monomials up to some degree, less those that are not needed.
 
@@ -37,7 +37,7 @@ def polynomials(
         bank = Bank(
             space, problem.X[:, :rows], (), 0, [Hint(monomial(own), 0.0, 1) for own in exponents], scans=False
         )
-        view = SumView(problem, bank, weights, angle)
+        view = SumView(problem, bank, sight, angle)
         if harvester.harvest.is_exact or not view.applies or not len(exponents):
             continue
         view.base, count = view.base[:0], len(bank.members)
@@ -55,7 +55,7 @@ def polynomials(
         harvester.harvest.work += 2e-3 + 2e-9 * len(terms) ** 2 * rows
         chosen = {
             tuple(min(scored, key=lambda own: n / 2 * own[0] + 15 * len(own[1]))[1])
-            for n in (8, rows)
+            for n in (8, rows, 3 * rows)
             if scored
         }
         for own in sorted(chosen, key=len):

@@ -37,9 +37,11 @@ HARMONIC = Move(("1/(1/v - w*g)",), 2)
 QUADRATURE = Move(("sqrt(v**2 + 2*w*g)",), -1)
 TIMES = Move(("w*v*g",), 1, replaces=True)
 REPLACE = Move(("w*g",), 0, replaces=True)
-POWER = Move(("c*v*(u*g)**w",), 1)  # screened on log g
-ADD_LOG = Move(("v + w*log(g)",), 0)  # likewise
-_MOVES = (ADD, SCALE, HARMONIC, QUADRATURE, TIMES, REPLACE, POWER, ADD_LOG)
+POWER = Move(("c*v*(u*g)**w",), 1)
+ADD_LOG = Move(("v + w*log(g)",), 0)
+REPLACE_LOG = Move(("w*log(g)",), 0, replaces=True)
+_ON_LOGS = (POWER, ADD_LOG, REPLACE_LOG)
+_MOVES = (ADD, SCALE, HARMONIC, QUADRATURE, TIMES, REPLACE, *_ON_LOGS)
 
 # Moves that need no feature. w starts near ±1/|v|, so that the bend shows within the rows.
 _BENDS = (
@@ -115,6 +117,10 @@ class Sites:
             fits = ~self.in_sum & (~self.is_number | self.is_exponent | self.is_top)
         elif move is ADD_LOG:
             fits = ~self.in_sum & np.array([node.op in ("add", "sub") for node in self.nodes]) | self.is_top
+        elif move is REPLACE_LOG:
+            fits = self.in_sum & np.array(
+                [any(own.op == "log" for own in (node, *node.args)) for node in self.nodes]
+            )
         elif move is REPLACE:
             fits = ~self.is_number | self.in_sum | self.is_exponent | self.is_top
         elif move is HARMONIC or move is QUADRATURE:
@@ -145,7 +151,7 @@ class Sites:
             ),
             pool,
             np.where(lost, -1, np.arange(len(constants))),
-            np.where([move is ADD_LOG for move in moves], 0, (1 - powers) * self.keys[sites]),
+            np.where([move in _ON_LOGS for move in moves], 0, (1 - powers) * self.keys[sites]),
         )
 
 
@@ -160,7 +166,7 @@ def screened_grafts(
 ) -> list[tuple[float, ...]]:
     """For each move at its place, the grafts of the best features in a range of the bank, as lines of Grafts."""
     number, lines = catalogue(sites.space.language).number, []
-    on_logs = np.array([move is POWER or move is ADD_LOG for move in moves])
+    on_logs = np.array([move in _ON_LOGS for move in moves])
     for logs in (False, True):
         chosen = np.flatnonzero(on_logs == logs).tolist()
         if not chosen:

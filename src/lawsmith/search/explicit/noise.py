@@ -15,8 +15,8 @@ from lawsmith.search.length import PRECISION
 
 _KNEES = (4.0, 1.0, 0.25, 0.03)  # where mixed noise turns from additive to relative, in median |y|
 _TAILS = (4.0, 1.0)  # Student's degrees of freedom
-# What it costs to leave additive Gaussian noise, so that chance does not.
-_RELATIVE_BITS, _MIXED_BITS, _TAIL_BITS = 1.0, 5.0, 5.0
+# What it costs to leave Gaussian noise of one kind, so that chance does not.
+_MIXED_BITS, _TAIL_BITS = 5.0, 5.0
 _SPARE_ROWS = 4  # beyond the constants, before any row may be called an outlier
 _SCALE_ROWS = 20_000  # enough to fix the noise's scale
 
@@ -33,8 +33,7 @@ class Noise(NamedTuple):
 
     @property
     def bits(self) -> float:
-        shape = {"additive": 0.0, "relative": _RELATIVE_BITS, "mixed": _MIXED_BITS}[self.kind]
-        return shape + _TAIL_BITS * (self.tails < math.inf)
+        return _MIXED_BITS * (self.kind == "mixed") + _TAIL_BITS * (self.tails < math.inf)
 
     def objective(self, problem: Problem, prediction: Floats, evidence: float) -> "Likelihood":
         scale: Floats | float = 1.0 if problem.sigma is None else problem.sigma
@@ -109,12 +108,15 @@ def likeliest(
     """The noise, and which of the (prediction, constants, bits), that together describe y best."""
     typical = float(np.median(np.abs(problem.y)))
     knees = [math.inf] if problem.sigma is not None else [math.inf, 0.0, *(typical * knee for knee in _KNEES)]
+    # A quantity that spans decades is seldom measured to a fixed place; one that does not usually is.
+    low, high = np.abs(problem.y).min(), np.abs(problem.y).max()
+    relative_bits = -3.0 if high > 10 * low and not problem.y.min() <= 0 <= problem.y.max() else 1.0
     best = (math.inf, Noise(), 0)
     for place, (prediction, parameters, bits) in enumerate(predictions):
         heavy = _TAILS if heavy_tails and problem.count - parameters >= _SPARE_ROWS else ()
         for noise in (Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)):
             objective = noise.objective(problem, prediction, problem.count)
-            total = objective.surprise(prediction, parameters) + bits
+            total = objective.surprise(prediction, parameters) + bits + relative_bits * (noise.knee == 0)
             if total < best[0]:
                 best = (total, noise, place)
     return best[1:]

@@ -7,7 +7,6 @@ from itertools import combinations
 
 import numpy as np
 
-from lawsmith.arrays import Floats
 from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.expressions.tree import call, monomial, var
 from lawsmith.search.bank.build import Hint
@@ -31,10 +30,10 @@ class Openings:
     """`columns` go into the bank; `outsiders` only as they are."""
 
     def __init__(
-        self, problem: Problem, columns: Sequence[int], outsiders: Sequence[int], weights: Floats
+        self, problem: Problem, columns: Sequence[int], outsiders: Sequence[int], sight: Sight
     ) -> None:
-        self.problem, self.columns, self.outsiders, self.weights = problem, tuple(columns), outsiders, weights
-        self.shape = shape(problem, columns, weights)
+        self.problem, self.columns, self.outsiders, self.sight = problem, tuple(columns), outsiders, sight
+        self.shape = shape(problem, columns, *sight)
         self.none = (0.0,) * len(problem.X)
         self.prefactors = self._prefactors()
 
@@ -83,7 +82,7 @@ class Openings:
 
     def libraries(self, brief: Brief, columns: Sequence[int]) -> list[Task]:
         library, bare = (
-            partial(polynomials, brief=brief, weights=self.weights),
+            partial(polynomials, brief=brief, sight=self.sight),
             tuple(self.shape.prefactors[0].tolist()),
         )
         inside = [Angle("reciprocal", bare), Angle("identity", bare, "ratio"), Angle("square", bare)]
@@ -98,7 +97,7 @@ class Openings:
         prefactors = dict.fromkeys([tuple(self.shape.prefactors[0].tolist()), self.prefactors[0], self.none])
         angles = [Angle("identity", self.none, "product"), *(Angle("identity", own) for own in prefactors)]
         return [
-            partial(shapes, brief=brief, lane=lane, columns=self.columns, angle=own, weights=self.weights)
+            partial(shapes, brief=brief, lane=lane, columns=self.columns, angle=own, sight=self.sight)
             for own in angles
         ]
 
@@ -110,7 +109,7 @@ class Openings:
             columns=self.columns,
             angles=angles,
             beam=beam,
-            weights=self.weights,
+            sight=self.sight,
         )
 
     def _prefactors(self) -> list[tuple[float, ...]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lawsmith.expressions.simplify import shortest, simplify
 from lawsmith.expressions.tree import (
+    ONE,
     Node,
     call,
     const,
@@ -12,6 +13,7 @@ from lawsmith.expressions.tree import (
     monomial,
     postorder,
     substitute,
+    transform,
     var,
     with_constants,
 )
@@ -106,7 +108,7 @@ def _variants(problem: Problem, objective: Objective, best: Candidate, thorough:
         errors = [max(error, best.spread * abs(value)) for error, value in zip(errors, values, strict=True)]
     carriers = space.assign(tree).carriers if space.has_units else []
     options = [
-        [] if leaf.label else list(snaps(leaf.value, error, is_exponent, leaf in carriers))
+        [] if leaf.label else list(snaps(leaf.value, error, is_exponent, leaf in carriers, space.is_closed))
         for leaf, error, is_exponent in zip(leaves, errors, exponents_among_constants(tree), strict=True)
     ]
 
@@ -130,10 +132,25 @@ def _variants(problem: Problem, objective: Objective, best: Candidate, thorough:
     ]
     for _, i, exact in sorted(single, key=lambda entry: (entry[2].value != 0, entry[0])):
         yield snapped({i: exact})
-    if (thorough or best.exactness) and not any(node.label for node in postorder(tree)):
+    # a/(1 + b*x) has as many constants as c/(d + x), and more nodes.
+    ones = transform(
+        tree,
+        lambda n: (
+            n._replace(args=(const(1), n.args[1])) if n.op in ("add", "sub") and n.args[0] == ONE else n
+        ),
+    )
+    if ones != tree and len(constants(form := simplify(ones, space.algebra))) <= len(leaves):
+        yield form
+    if not any(node.label for node in postorder(tree)):
         for tied in ties(values, errors):
             if len(
-                constants(form := factor(problem, with_constants(tree, tied), _FACTORED_NODES // 4))
+                constants(
+                    form := factor(
+                        problem,
+                        with_constants(tree, tied),
+                        _FACTORED_NODES // (4 if thorough or best.exactness else 16),
+                    )
+                )
             ) < len(leaves):
                 yield form
 

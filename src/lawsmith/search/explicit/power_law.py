@@ -86,12 +86,14 @@ def power_product(exponents: Floats) -> Node:
     return chain("mul", [monomial(exponents * exact), *free])
 
 
-def shape(problem: Problem, columns: Sequence[int], weights: Floats) -> Shape:
-    X = problem.X[list(columns)]
-    logs, defined = log_sizes(np.vstack([X, problem.y]))
+def shape(problem: Problem, columns: Sequence[int], weights: Floats, guide: Floats | None) -> Shape:
+    """See `views.Sight` for the last two."""
+    X, guide = problem.X[list(columns)], problem.y if guide is None else guide
+    logs, defined = log_sizes(np.vstack([X, guide]))
+    logs[-1] += np.where(defined, problem.y / guide - 1, 0.0)
     target, logs = logs[-1], logs[:-1] - logs[:-1].mean(axis=1, keepdims=True)
     linear = np.vstack([np.ones(problem.count), logs])
-    weights = _robust(linear, target, defined * np.abs(problem.y) * weights)
+    weights = _robust(linear, target, defined * np.abs(guide) * weights)
     steps = exponent_steps(X)
     slopes = solve(linear * weights, target * weights)[0][1:]
     prefactors, curved, groups = (

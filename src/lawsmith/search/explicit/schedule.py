@@ -19,6 +19,7 @@ from lawsmith.search.explicit.refine import Start, refine, shrink
 from lawsmith.search.explicit.relevance import FEW, relevant_columns, varying_columns
 from lawsmith.search.explicit.selection import Beam
 from lawsmith.search.explicit.state import State
+from lawsmith.search.explicit.views import Sight
 from lawsmith.search.workers import Budget, task_rng
 
 __all__ = ["Schedule", "Task", "patience"]
@@ -65,6 +66,8 @@ class Schedule:
         openings, noisy = self._openings(cycle), self.is_noisy
         parts = self._parts() if cycle > 1 else []
         lane = self._lane(openings, *((_NOISY_SIZE, _NOISY_ROWS) if noisy else (_MEDIUM, _CLEAN_ROWS)), parts)
+        if noisy and cycle < 3:
+            yield openings.libraries(self.state.brief(), openings.columns)
         if cycle < 3 or cycle % 4 == 0:
             yield openings.shapes(self.state.brief(), lane)
             yield self.walks(lane, _TASKS, _TASK_WORK / 2)
@@ -142,12 +145,11 @@ class Schedule:
                 problem, self.varying, unexplained, used, min(FEW, max(problem.count // 3, 2))
             )
         if (state.is_noisy or state.objective.reweights) and (cycle != 2 or not state.pattern.found):
-            weights = state.objective.weights(state.prediction, 0.2)
+            guide = state.prediction if state.is_noisy and used else None
+            sight = Sight(state.objective.weights(state.prediction, 0.2), guide)
         else:
-            weights = balanced_weights(problem, 1.0 if cycle % 3 < 2 else 0.0)
-        return Openings(
-            problem, columns, [column for column in self.varying if column not in columns], weights
-        )
+            sight = Sight(balanced_weights(problem, 1.0 if cycle % 3 < 2 else 0.0))
+        return Openings(problem, columns, [column for column in self.varying if column not in columns], sight)
 
     def _parts(self) -> list[Hint]:
         """Parts of good leads, for the bank to build on."""
@@ -167,4 +169,4 @@ def patience(state: State) -> float:
     """
     best = state.front.best
     length = best.bits + 4 * best.parameters
-    return min(0.35 + (length / 70) ** 3, 4.0) * (1 + 2 / math.sqrt(1 + (state.problem.count / 50) ** 2))
+    return min(0.6 + (length / 42) ** 3, 5.0) * (1 + 2 / math.sqrt(1 + (state.problem.count / 50) ** 2))

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats
 from lawsmith.kernels.screen import Queries, screen
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.explicit.views import EXACT, Angle, Term, View, view_of
+from lawsmith.search.explicit.views import EXACT, Angle, Sight, Term, View, view_of
 from lawsmith.search.linear import solve
 
 _OFFERED = 2  # sums of each length, from one task's views
@@ -34,12 +33,12 @@ def select(
     columns: Sequence[int],
     angles: Sequence[Angle],
     beam: Beam,
-    weights: Floats,
+    sight: Sight,
 ) -> Harvest:
     """A task: the best few sums under each view."""
     harvester, bank = Harvester(problem, brief), lane.bank(problem)
     found: list[tuple[float, View, tuple[Term, ...]]] = []
-    for view in (view_of(problem, bank, weights, angle, columns) for angle in angles):
+    for view in (view_of(problem, bank, sight, angle, columns) for angle in angles):
         for error, terms in _forward(view, beam, harvester.harvest) if view.applies else ():
             found.append((error, view, terms))
             if error < EXACT * (view.target @ view.target):

@@ -9,14 +9,13 @@ from copy import copy
 
 import numpy as np
 
-from lawsmith.arrays import Floats
 from lawsmith.expressions.tree import Node
 from lawsmith.kernels.fit import fit
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.selection import Beam, grown
-from lawsmith.search.explicit.views import Angle, ProductView, View, view_of
+from lawsmith.search.explicit.views import Angle, ProductView, Sight, View, view_of
 
 _BEAM = Beam(10, 2, 24)
 _ITERATIONS, _OFFERED = 60, 12
@@ -25,15 +24,15 @@ _FORMULA_WORK = 2e-4
 
 
 def shapes(
-    problem: Problem, brief: Brief, lane: Lane, columns: Sequence[int], angle: Angle, weights: Floats
+    problem: Problem, brief: Brief, lane: Lane, columns: Sequence[int], angle: Angle, sight: Sight
 ) -> Harvest:
     """A task: fit the best features of each kind under one view."""
     harvester, bank = Harvester(problem, brief), lane.bank(problem)
-    view = view_of(problem, bank, weights, angle, columns)
+    view = view_of(problem, bank, sight, angle, columns)
     if not view.applies or not (trees := list(_curves(view, harvester.harvest))):
         return harvester.harvest
     programs, errors = fit(
-        [problem.space.encode(tree) for tree in trees], problem.head(lane.rows, weights), _ITERATIONS
+        [problem.space.encode(tree) for tree in trees], problem.head(lane.rows, sight.weights), _ITERATIONS
     )
     harvester.harvest.work += _FORMULA_WORK * len(trees) * (1 + lane.rows / 256)
     bits = np.array([problem.space.structure_bits(tree) for tree in trees])

@@ -61,7 +61,7 @@ class State:
             return 0.0
         work = 3e-3 + 1e-6 * self.problem.count
         spread = self.front.most_accurate.spread
-        if spread < 0.95 * self._noise_read_at:
+        if spread < 0.95 * self._noise_read_at or self.problem.count <= 100:
             work += 5e-3 + self.read_noise()
             self._noise_read_at = self.front.most_accurate.spread
         best = self.front.best
@@ -90,7 +90,7 @@ class State:
 
     def settled_objective(self) -> Objective:
         """The objective that the best formulas' residuals call for."""
-        problem, objective, best = self.problem, self.objective, self.front.best
+        problem, objective = self.problem, self.objective
         accurate = self.front.most_accurate
         residuals = objective.errors(self.predict(accurate.tree))
         evidence = problem.count if accurate.exactness else independent_rows(residuals[self._table_order])
@@ -99,7 +99,9 @@ class State:
         few = self._few_rows
         heavy = likeness(residuals, self._nearest(accurate.tree)) < _ISOLATED
         rivals = []
-        for candidate in dict.fromkeys([best, accurate]):
+        for candidate in dict.fromkeys(
+            [*sorted(self.front, key=self.front.rank)[: 1 if few.count > 100 else 6], accurate]
+        ):
             program = problem.space.encode(candidate.tree)
             programs = [program]
             if candidate.parameters:  # under another kind of noise, the same formula has other constants

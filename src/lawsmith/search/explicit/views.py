@@ -45,18 +45,18 @@ class Link(NamedTuple):
 
 LINKS = {
     "identity": Link(lambda u: u, np.ones_like, parse("s", "s"), 1),
-    "reciprocal": Link(lambda u: 1 / u, lambda u: u**-2, parse("1/s", "s"), -1),
+    "reciprocal": Link(lambda u: 1 / u, lambda u: -(u**-2), parse("1/s", "s"), -1),
     "square": Link(np.square, lambda u: 2 * u, parse("sqrt(s)", "s"), 2),
-    "inverse square": Link(lambda u: u**-2, lambda u: 2 * u**-3, parse("1/sqrt(s)", "s"), -2),
+    "inverse square": Link(lambda u: u**-2, lambda u: -2 * u**-3, parse("1/sqrt(s)", "s"), -2),
     "root": Link(lambda u: np.sqrt(np.abs(u)), lambda u: 0.5 / np.sqrt(np.abs(u)), parse("s**2", "s"), 0.5),
     "inverse root": Link(
-        lambda u: np.abs(u) ** -0.5, lambda u: np.abs(u) ** -1.5 / 2, parse("1/s**2", "s"), -0.5
+        lambda u: np.abs(u) ** -0.5, lambda u: -(np.abs(u) ** -1.5) / 2, parse("1/s**2", "s"), -0.5
     ),
     "sine": Link(np.sin, np.cos, parse("asin(s)", "s"), None, 1.7),
     "exponential": Link(np.exp, np.exp, parse("log(s)", "s"), None, 300),
     # For fractions: what is left to go, and the odds against.
     "saturation": Link(lambda u: -np.log1p(-u), lambda u: 1 / (1 - u), parse("1 - exp(-s)", "s"), None, 1.3),
-    "odds": Link(lambda u: 1 / u - 1, lambda u: u**-2, parse("1/(1 + s)", "s"), None, 1.3),
+    "odds": Link(lambda u: 1 / u - 1, lambda u: -(u**-2), parse("1/(1 + s)", "s"), None, 1.3),
 }
 
 
@@ -66,6 +66,17 @@ class Angle(NamedTuple):
     link: str
     prefactor: tuple[float, ...]
     form: str = "sum"
+
+
+class Sight(NamedTuple):
+    """How views see the rows.
+
+    A transformation of a noisy y is biased. Given a `guide` that is close to y without its noise, a
+    view is linearised about that instead, as in the fitting of a generalised linear model.
+    """
+
+    weights: Floats
+    guide: Floats | None = None
 
 
 class Family(NamedTuple):
@@ -84,7 +95,7 @@ class View(ABC):
     base: Floats
     families: list[Family]
 
-    def __init__(self, problem: Problem, bank: Bank, weights: Floats, angle: Angle) -> None:
+    def __init__(self, problem: Problem, bank: Bank, sight: Sight, angle: Angle) -> None:
         space, rows = problem.space, bank.X.shape[1]
         self.problem, self.bank, self.link, self.exponents = (
             problem,
@@ -93,7 +104,9 @@ class View(ABC):
             np.array(angle.prefactor),
         )
         prefactor = monomial_values(self.exponents[None], bank.X)[0]
-        u = problem.y[:rows] / prefactor
+        y, weights = problem.y[:rows], sight.weights
+        guide = y if sight.guide is None else sight.guide[:rows]
+        u = guide / prefactor
         # Powers of u are taken at size 1, so that none overflows.
         middle = np.sort(np.nan_to_num(u))[rows // 2]
         self.size = float(np.copysign(np.abs(u[np.isfinite(u)]).mean(), middle)) if self.link.power else 1.0
@@ -102,7 +115,9 @@ class View(ABC):
             self.link.forward(u),
             np.abs(weights[:rows] * prefactor * self.size / self.link.slope(u)),
         )
-        defined = np.isfinite(seen * weights)
+        noise = (y - guide) / prefactor / self.size * self.link.slope(u)
+        defined = np.isfinite(seen * weights + noise)
+        self.noise = np.where(defined, noise, 0.0)  # y's departure from the guide, as seen
         self.seen, self.weights = np.where(defined, seen, 0.0), np.where(defined, weights, 0.0)
         self.key = (space.key(space.target) - monomial_keys(space, self.exponents)) * (self.link.power or 1)
         self.applies = bool(
@@ -133,16 +148,16 @@ class View(ABC):
 class SumView(View):
     """A sum of features; or a ratio of two sums, since u = A/(1 − B) is u = A + u·B."""
 
-    def __init__(self, problem: Problem, bank: Bank, weights: Floats, angle: Angle) -> None:
-        super().__init__(problem, bank, weights, angle)
+    def __init__(self, problem: Problem, bank: Bank, sight: Sight, angle: Angle) -> None:
+        super().__init__(problem, bank, sight, angle)
         self.target, self.base = (
-            self.seen * self.weights,
+            (self.seen + self.noise) * self.weights,
             self.weights[None][: not abs(self.key) > KEY_TOLERANCE],
         )
         self.families = [Family(bank.features, self.weights, self.key)]
         if angle.form == "ratio":
             cheap = bank.features.numbered(1, min(_DENOMINATORS, bank.scanned))
-            self.families.append(Family(cheap, self.target, 0.0))
+            self.families.append(Family(cheap, self.seen * self.weights, 0.0))
 
     def _fits(self, terms: Sequence[Term]) -> Iterator[Node]:
         weights = solve(self.vectors(terms), self.target)[0].tolist()
@@ -160,13 +175,14 @@ class ProductView(View):
     plain_factors = False  # whether a feature's exponent must be ±1
 
     def __init__(
-        self, problem: Problem, bank: Bank, weights: Floats, angle: Angle, columns: Sequence[int]
+        self, problem: Problem, bank: Bank, sight: Sight, angle: Angle, columns: Sequence[int]
     ) -> None:
-        super().__init__(problem, bank, weights, angle)
+        super().__init__(problem, bank, sight, angle)
         self.columns = list(columns)
         logs, defined = log_sizes(np.vstack([np.full(len(self.seen), np.e), bank.X[self.columns], self.seen]))
         weights = defined * np.abs(self.seen) * self.weights
-        self.target, self.base = logs[-1] * weights, logs[:-1] * weights
+        self.target = logs[-1] * weights + defined * np.sign(self.seen) * self.noise * self.weights
+        self.base = logs[:-1] * weights
         self.families = [Family(bank.logs, weights, np.nan, is_log=True), Family(bank.features, weights, 0.0)]
         self.applies &= bool(defined.mean() > 0.5) and len(weights) > len(self.base) + 2
 
@@ -205,7 +221,7 @@ class ProductView(View):
             yield scaled_to_fit(tree, evaluate(tree, bank.X, len(self.seen)), self.seen)
 
 
-def view_of(problem: Problem, bank: Bank, weights: Floats, angle: Angle, columns: Sequence[int]) -> View:
+def view_of(problem: Problem, bank: Bank, sight: Sight, angle: Angle, columns: Sequence[int]) -> View:
     if angle.form == "product":
-        return ProductView(problem, bank, weights, angle, columns)
-    return SumView(problem, bank, weights, angle)
+        return ProductView(problem, bank, sight, angle, columns)
+    return SumView(problem, bank, sight, angle)
