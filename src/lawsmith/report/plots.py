@@ -269,4 +269,5 @@ def _finish(ax: Axes, title: str, across: str, up: str) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         if axis.get_scale() == "linear":
             ax.ticklabel_format(axis="x" if axis is ax.xaxis else "y", scilimits=(-3, 5), useMathText=True)
-    ax.legend(fontsize=8, framealpha=0.7, edgecolor="none")
+    if ax.get_legend_handles_labels()[1] != ["data"]:  # a lone dot would pass for a point
+        ax.legend(fontsize=8, framealpha=0.7, edgecolor="none")
