@@ -18,7 +18,7 @@ from lawsmith.search.explicit.power_law import full_exponents, shape
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.selection import Beam, select
 from lawsmith.search.explicit.shapes import shapes
-from lawsmith.search.explicit.views import LINKS, Angle
+from lawsmith.search.explicit.views import LINKS, Angle, Sight
 
 Task = Callable[[Problem], Harvest]
 
