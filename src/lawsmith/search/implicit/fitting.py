@@ -50,6 +50,11 @@ class Relation(NamedTuple):
     relative: bool = False  # whether the noise is in proportion to the values
     distances: Floats = np.empty(0)  # of the cloud's leading rows
 
+    @property
+    def price(self) -> float:
+        """Bits, with a few digits for each constant."""
+        return self.bits + 4 * self.parameters
+
     def length(self, evidence: float) -> float:
         return description_length(self.bits, self.parameters, self.spread, evidence)
 

@@ -24,7 +24,7 @@ _STEP = 1e-4  # in spreads
 _SHUFFLED_ROWS = 96
 _MOST_FACTORS = 10
 _REPEAT_BITS = 1.5  # a factor again, as in a square
-_WIDEST_ANGLE = 60.0  # radians: a column that spans more is not an angle
+_WIDEST_ANGLE = 20.0  # radians: a column that spreads more is not an angle
 _LARGEST_EXPONENT = 30.0
 _MOST_PAIRED = 8  # columns, up to which their sums and differences are factors too
 
@@ -96,7 +96,7 @@ def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
         found += _sums(cloud, smooth, bits)
     pure = [c for c in smooth if not abs(space.keys[c]) > KEY_TOLERANCE]
     if family in ("waves", "all"):
-        angles = [var(c) for c in pure if np.ptp(X[c]) < _WIDEST_ANGLE]
+        angles = [var(c) for c in pure if cloud.spreads[c] < _WIDEST_ANGLE]
         pairs = combinations(angles, 2) if len(angles) <= _MOST_PAIRED else ()
         priced = [(angle, bits + 1) for angle in angles]
         priced += [
@@ -105,7 +105,7 @@ def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
         found += [Atom(call(op, angle), 0.0, price) for angle, price in priced for op in ("sin", "cos")]
     if family in ("growth", "all"):
         for c in smooth:
-            if c in pure and np.abs(X[c]).max() < _LARGEST_EXPONENT:
+            if c in pure and np.abs(X[c, cloud.tame[c]]).max() < _LARGEST_EXPONENT:
                 found += [Atom(call("exp", own), 0.0, bits + 2) for own in (var(c), call("neg", var(c)))]
                 halves = [atom.tree for atom in found[-2:]] if not cloud.signs[c] else []
                 found += [Atom(call(op, *halves), 0.0, bits + 2) for op in ("sub", "add") if halves]
@@ -132,7 +132,7 @@ def _sums(cloud: Cloud, columns: Sequence[int], bits: float) -> Iterator[Atom]:
 
 def logarithms(cloud: Cloud, columns: Sequence[int]) -> list[Atom]:
     """A sum of these is a power law. The square stands for a column's size, whatever its sign."""
-    usable = [c for c in columns if cloud.X[c].all()]
+    usable = [c for c in columns if cloud.X[c, cloud.tame[c]].all()]
     return [
         Atom(call("log", var(c) if cloud.signs[c] > 0 else call("square", var(c))), 0.0, 2.0) for c in usable
     ]

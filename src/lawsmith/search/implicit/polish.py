@@ -114,6 +114,11 @@ def _written(cloud: Cloud, tree: Node, pivot: Factors) -> Node:
 
     opened = multiplied_out(algebra.terms(tree), algebra)
     forms = [algebra.tree(opened), algebra.tree(algebra.terms(tree))]
-    if len(opened) > 3 and not (forms[0] == forms[1] and all(e in (1, -1) for own in opened for _, e in own)):
+    repeats = len(constants(forms[0])) > len({abs(leaf.value) for leaf in constants(forms[0])})
+    if (
+        repeats
+        or (len(opened) > 3 and any(e > 1 for own in opened for _, e in own) and forms[0] != forms[1])
+        or len(opened) > 5
+    ):
         forms.append(shortest(forms[0], algebra, cost))
     return in_reading_order(min(forms, key=cost), algebra, pivot)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats, Ints
+from lawsmith.arrays import Floats, Ints, Mask
 from lawsmith.dimensions.vector import Dimension
 from lawsmith.expressions.language import Language
 from lawsmith.search.explicit.problem import Problem
@@ -18,6 +18,7 @@ from lawsmith.search.workers import Memo
 SAMPLE_ROWS = 1024
 _SHUFFLED_ROWS = 256
 _WILD = 3.0  # widths of the middle 80% of a column, beyond which a value does not add to its spread
+_MOSTLY = 0.97
 _NEAR_ZERO = 0.02  # of a column's median size: relative noise stops shrinking here
 _REMEMBERED = 64
 
@@ -65,15 +66,27 @@ class Cloud:
     @cached_property
     def spreads(self) -> Floats:
         """The unit of distance along each column. One with two values is a switch, which is never a little off."""
-        low, middle, high = np.quantile(self.X, [0.1, 0.5, 0.9], axis=1, keepdims=True)
-        width = np.where(high > low, high - low, np.ptp(self.X, axis=1, keepdims=True)).clip(min=1e-300)
-        tamed = ((self.X - middle) / width).clip(-_WILD, _WILD)
-        return np.where(self.levels > 2, tamed.std(axis=1) * width[:, 0], 0.0)
+        places, widths = self._places
+        return np.where(self.levels > 2, places.clip(-_WILD, _WILD).std(axis=1) * widths, 0.0)
 
     @cached_property
     def signs(self) -> Floats:
-        """1 or -1 for a column that keeps to one side of zero; else 0."""
-        return (self.X > 0).all(axis=1) * 1.0 - (self.X < 0).all(axis=1)
+        """1 or -1 for a column that keeps to one side of zero, but for a few rows; else 0."""
+        return ((self.X > 0).mean(axis=1) > _MOSTLY) * 1.0 - ((self.X < 0).mean(axis=1) > _MOSTLY)
+
+    @cached_property
+    def tame(self) -> Mask:
+        """The values that are neither far out in their column nor on its wrong side of zero."""
+        return (np.abs(self._places[0]) < _WILD) & (
+            (self.X * self.signs[:, None] > 0) | (self.signs == 0)[:, None]
+        )
+
+    @cached_property
+    def _places(self) -> tuple[Floats, Floats]:
+        """The values' distances from their column's median, in widths of its middle; and those widths."""
+        low, middle, high = np.quantile(self.X, [0.1, 0.5, 0.9], axis=1)
+        widths = np.where(high > low, high - low, np.ptp(self.X, axis=1)).clip(min=1e-300)
+        return (self.X - middle[:, None]) / widths[:, None], widths
 
     @cached_property
     def _sizes(self) -> Floats:

@@ -4,17 +4,12 @@ from collections.abc import Callable, Generator, Sequence
 from functools import partial
 
 from lawsmith.expressions.tree import Node, variables
-from lawsmith.search.explicit.fitting import Exactness
 from lawsmith.search.implicit.polish import polished
-from lawsmith.search.implicit.schedule import DEEP, GUIDED, WIDE, Schedule, Task
-from lawsmith.search.implicit.state import Finding, State
+from lawsmith.search.implicit.schedule import Schedule, Task
+from lawsmith.search.implicit.state import DEEP, GUIDED, Finding, State
 from lawsmith.search.implicit.tasks import judge
 from lawsmith.search.workers import Workers
 
-# Bits of a law, with its constants, up to which it is settled at once if exact; and if it is
-# within noise, after the guided search and after the wide one. Longer ones may be stand-ins.
-_AT_ONCE_BITS, _GUIDED_BITS, _WIDE_BITS = 90.0, 45.0, 75.0
-_CONSTANT_BITS = 4.0
 _APPROXIMATE_CONTRAST, _APPROXIMATE_BITS = (
     7.0,
     45.0,
@@ -93,7 +88,7 @@ def _shorten(schedule: Schedule, workers: Workers, reason: str) -> str:
         if shared > 1 and schedule.budget.left > 0:
             state.reopen(finding)
             _work(schedule, workers, schedule.rewordings(law), stop_if_exact=False)
-            rivals = sorted(state.pool.values(), key=lambda own: own.bits + _CONSTANT_BITS * own.parameters)
+            rivals = sorted(state.pool.values(), key=lambda own: own.price)
             close = [
                 own for own in rivals if own.exact >= law.exact and own.spread < _AS_CLOSE * law.spread + 1e-9
             ]
@@ -111,7 +106,7 @@ def _work(schedule: Schedule, workers: Workers, tasks: Sequence[Task], stop_if_e
     for relations, work in workers.run(tasks):
         state.absorb(relations)
         budget.work, state.work = budget.work + work + state.work, 0.0
-        exact = any(own.exact and _is_ripe(state, Finding(own), 0) for own in state.pool.values())
+        exact = any(own.exact and state.is_ripe(own, 0) for own in state.pool.values())
         if (stop_if_exact and exact) or (budget.left <= 0 and (stop_if_exact or state.pool)):
             return
 
@@ -119,20 +114,10 @@ def _work(schedule: Schedule, workers: Workers, tasks: Sequence[Task], stop_if_e
 def _settle(state: State, depth: int) -> bool:
     before = len(state.settled)
     while state.pool and (depth >= GUIDED or any(own.exact for own in state.pool.values())):
-        if not (ripe := next((own for own in state.candidates() if _is_ripe(state, own, depth)), None)):
+        if not (ripe := next((own for own in state.candidates() if state.is_ripe(own.law, depth)), None)):
             break
         state.settle(ripe)
     return len(state.settled) > before
-
-
-def _is_ripe(state: State, finding: Finding, depth: int) -> bool:
-    law = finding.law
-    bits = law.bits + _CONSTANT_BITS * law.parameters
-    if law.exact and law.spread < 1e-4:
-        sure = law.exact == Exactness.TO_ARITHMETIC or bits < _GUIDED_BITS
-        return depth >= GUIDED or (sure and bits < _AT_ONCE_BITS)
-    needed = GUIDED if bits < _GUIDED_BITS else WIDE if bits < _WIDE_BITS else DEEP
-    return depth >= needed and not state.is_approximate(law)
 
 
 def _reason(state: State) -> str:

@@ -13,7 +13,7 @@ from lawsmith.search.implicit.groups import LARGEST, Group, dependent_groups, fr
 from lawsmith.search.implicit.library import atoms
 from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.selection import Beam
-from lawsmith.search.implicit.state import State
+from lawsmith.search.implicit.state import DEEP, GUIDED, QUICK, WIDE, State
 from lawsmith.search.implicit.targets import Target, roughness
 from lawsmith.search.implicit.tasks import Catch, Lane, eliminate, judge, select
 from lawsmith.search.settings import Settings
@@ -21,7 +21,7 @@ from lawsmith.search.workers import Budget
 
 Task = Callable[[Cloud], Catch]
 Round = tuple[int, Sequence[Task]]  # how deep the search will have been when the tasks are done
-QUICK, GUIDED, WIDE, DEEP = range(1, 5)
+Focus = list[tuple[Group, Relation | None]]  # columns, and the relation that nearly holds among them
 
 _MOST_GROUPS, _DEEP_GROUPS = 12, 3
 _FILLED, _THIN = 0.6, 0.2  # `thickness` above which no law is looked for, and below which none is given up
@@ -56,19 +56,18 @@ class Schedule:
         """For the laws settled so far. A round that an earlier call has yielded is not yielded again."""
         groups = self._open_groups()
         for group in groups:
-            yield 0, self._quick(group)
+            for stage in (self._plainest, self._small):
+                yield 0, stage(group)
+                if short := [own for own in self._guides() if self.state.is_ripe(own, GUIDED)]:
+                    yield GUIDED, self._guided(short, "all", _MEDIUM // 2, _GUIDED_BEAM)
         yield from self._following(QUICK, self._guides)
         yield GUIDED, []
         for sweep in range(_SWEEPS):
             if not (focus := self._focus(groups)):
                 return
-            for group, guide in focus:
-                yield GUIDED, self._wide(group, guide, sweep)
+            yield GUIDED, [task for group, guide in focus for task in self._wide(group, guide, sweep)]
             yield from self._following(GUIDED, self._hunches)
-            yield WIDE, self._guided(self._guides(), "bank", 2 * _MEDIUM, _DEEP_BEAM)
-            for group, guide in focus:
-                lanes = self._lanes(group, [("bank", _LARGE)], _ROWS, sweep, guide if sweep % 2 else None)
-                yield WIDE, [partial(select, lane=lane, beam=_DEEP_BEAM) for lane in lanes]
+            yield WIDE, self._banks(focus, sweep)
             for target in self._explicit(self._focus(groups), sweep):
                 trees = target.advance(_FIRST_WORK * 2 ** min(sweep, 3), self.budget)
                 yield WIDE, [partial(judge, trees=trees)]
@@ -78,7 +77,8 @@ class Schedule:
     def rewordings(self, law: Relation) -> list[Task]:
         """For a law just taken out of the settled ones: a search for a shorter one, among the columns tied to it."""
         group = tuple(sorted(self.state.tied_columns(variables(law.tree))))
-        return self._quick(group if len(group) <= LARGEST else tuple(variables(law.tree)))
+        group = group if len(group) <= LARGEST else tuple(variables(law.tree))
+        return self._plainest(group) + self._small(group)
 
     def has_room(self) -> bool:
         """Whether some group's rows lie thinly, beyond what the settled laws explain."""
@@ -106,7 +106,7 @@ class Schedule:
         for group in self.groups:
             dimensions = self._dimensions(group)
             trusted = (
-                self.cloud.count >= 2.5 * _PATCH_ROWS ** max(dimensions - 2, 1)
+                self.cloud.count >= max(2.5 * _PATCH_ROWS ** (dimensions - 2), _ROWS)
                 and self.cloud.levels[list(group)].min() > 12
             )
             if dimensions > 1 and not (trusted and self._thick(group) > _FILLED):
@@ -146,18 +146,26 @@ class Schedule:
             *["growth"] * (sizes["growth"] > sizes["ratios"]),
         ]
 
-    def _quick(self, group: Group) -> list[Task]:
-        tasks: list[Task] = [
-            partial(eliminate, lane=lane)
-            for lane in self._lanes(group, [("polynomial", _POLYNOMIAL)], 2 * _ROWS)
-        ]
+    def _plainest(self, group: Group) -> list[Task]:
+        """Polynomials and power laws."""
+        lanes = self._lanes(group, [("polynomial", _POLYNOMIAL)], 2 * _ROWS)
+        tasks: list[Task] = [partial(eliminate, lane=lane) for lane in lanes]
+        return tasks + self._narrow(self._lanes(group, [("logs", _SMALL)], _ROWS))
+
+    def _small(self, group: Group) -> list[Task]:
         families = self._families(group) if len(group) <= LARGEST + 2 else ["powers"]
-        lanes = self._lanes(group, [(family, _SMALL) for family in ["logs", *families]], _ROWS)
+        lanes = self._lanes(group, [(family, _SMALL) for family in families], _ROWS)
         sizes = np.abs(self.cloud.X[[column for column in group if self.cloud.signs[column]]])
         if (sizes.max(axis=1) > _DECADES * sizes.min(axis=1)).any():
             lanes += self._lanes(group, [("growth", _SMALL)], _ROWS, sweep=1)
-        beam = _NARROW_BEAM._replace(starts=max(_NARROW_BEAM.starts, len(group)))
-        return tasks + [partial(select, lane=lane, beam=beam) for lane in lanes]
+        return self._narrow(lanes)
+
+    def _narrow(self, lanes: list[Lane]) -> list[Task]:
+        starts = [max(_NARROW_BEAM.starts, len(lane.group)) for lane in lanes]
+        return [
+            partial(select, lane=lane, beam=_NARROW_BEAM._replace(starts=own))
+            for lane, own in zip(lanes, starts, strict=True)
+        ]
 
     def _wide(self, group: Group, guide: Relation | None, sweep: int) -> list[Task]:
         families = [*self._families(group), "bank", *["all"] * (sweep > 0)]
@@ -167,6 +175,13 @@ class Schedule:
             group, [("polynomial", 2 * _POLYNOMIAL)], 2 * _NOISY_ROWS, sweep, guide if sweep % 2 else None
         )
         return tasks + [partial(eliminate, lane=lane) for lane in lanes]
+
+    def _banks(self, focus: Focus, sweep: int) -> list[Task]:
+        tasks = self._guided(self._guides(), "bank", 2 * _MEDIUM, _DEEP_BEAM)
+        for group, guide in focus:
+            lanes = self._lanes(group, [("bank", _LARGE)], _ROWS, sweep, guide if sweep % 2 else None)
+            tasks += [partial(select, lane=lane, beam=_DEEP_BEAM) for lane in lanes]
+        return tasks
 
     def _guides(self) -> list[Relation]:
         guides = [finding.law for finding in self.state.candidates()]
@@ -203,11 +218,9 @@ class Schedule:
         lanes = (self._lanes(self._around(own), [(family, size)], _NOISY_ROWS, guide=own) for own in guides)
         return [partial(select, lane=lane, beam=beam) for own in lanes for lane in own]
 
-    def _focus(self, groups: list[Group]) -> list[tuple[Group, Relation | None]]:
+    def _focus(self, groups: list[Group]) -> Focus:
         """Where a longer search may pay: around relations that nearly hold, and in thin groups that have none."""
-        focus: list[tuple[Group, Relation | None]] = [
-            (self._around(guide), guide) for guide in self._guides()
-        ]
+        focus: Focus = [(self._around(guide), guide) for guide in self._guides()]
         for group in groups:
             covered = any(len(set(own) - set(group)) <= 1 and guide for own, guide in focus)
             if (
@@ -219,7 +232,7 @@ class Schedule:
                 focus.append((group, None))
         return focus[:_DEEP_GROUPS]
 
-    def _explicit(self, focus: list[tuple[Group, Relation | None]], sweep: int) -> Iterator[Target]:
+    def _explicit(self, focus: Focus, sweep: int) -> Iterator[Target]:
         options = []
         for group, _ in focus:
             for rough, column, exponent in self.cloud.memo.get(

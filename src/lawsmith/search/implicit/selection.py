@@ -120,7 +120,7 @@ class Pencil:
         self.work += 1e-9 * ends[-1] ** 3
         return [1 / max(np.linalg.eigvalsh(whitened[:end, :end])[-1], 1e-9) for end in ends]
 
-    def backward(self, terms: Sequence[int], most: int) -> Iterator[Choice]:
+    def backward(self, terms: Sequence[int], most: int, checked: bool = False) -> Iterator[Choice]:
         """Subsets of `most` terms and fewer, each without the least useful; of terms that are spare, the dearest."""
         alive = np.array([term for term in terms if self.bits[term] < math.inf], int)
         A, B = self._grams(alive.tolist())
@@ -131,7 +131,11 @@ class Pencil:
                 return
             weights, others = vectors[:, -1], vectors[:, :-1]
             if len(alive) <= most:
-                yield self._choices(alive[None], 1 / maxima[-1:], weights[None])[0]
+                members, ratios = alive[None], 1 / maxima[-1:]
+                if checked:
+                    typical = self._typical_ratios(members, weights[None], self.F[members], self.G[members])
+                    ratios = np.fmax(ratios, typical)
+                yield self._choices(members, ratios, weights[None])[0]
             covariance = others / (1 - maxima[:-1] / maxima[-1]).clip(min=1e-2) @ others.T
             keep, price = np.ones(len(alive), bool), np.exp2(self.bits[alive] - self.bits[alive].max())
             for _ in range(max(1, (len(alive) - _ONE_BY_ONE) // 3)):

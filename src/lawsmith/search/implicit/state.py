@@ -7,6 +7,7 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.expressions.tree import Node, constants, skeleton, variables
+from lawsmith.search.explicit.fitting import Exactness
 from lawsmith.search.implicit.fitting import LEAST_CONTRAST, SPARE_ROWS, Relation, constant_errors, strays
 from lawsmith.search.implicit.geometry import Normals, Surface, directions, normals, projected
 from lawsmith.search.implicit.groups import free_columns
@@ -15,13 +16,17 @@ from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.patterns import find_pattern, neighbours
 from lawsmith.search.sample import count_distinct
 
+QUICK, GUIDED, WIDE, DEEP = range(1, 5)  # how far a search has gone
+
+_SHORT_BITS, _MIDDLING_BITS, _AT_ONCE_BITS = 52.0, 85.0, 100.0  # of `Relation.price`
+_MANY_DIGITS = 1e-4  # a law that is exact only to fewer digits is treated as a noisy one
 # Different laws of one table are about equally near its rows, and so are their blends. Chance must
 # not choose among those, so they are compared as if on few rows; forms of one law, on all.
 _FEW_ROWS = 48
 _SAME_LAW = 0.45  # of `Relation.likeness`
 _POOL, _LEADS = 48, 12
 _TESTED_ROWS, _PATTERN_ROWS = 128, 512
-_RIVALS, _RIVAL_BITS = 3, 6.0
+_RIVALS, _RIVAL_BITS, _CONTENDER_BITS = 3, 6.0, 20.0
 _RIVAL_SPREAD = 1.5  # an approximate law has as rivals the shorter ones within this factor of it
 _BLURRED = 4.0  # a relation so many times vaguer along the other laws than across itself only restates them
 _SAME_FIT = 3e-4  # spreads that differ by less belong to one relation, written in two ways
@@ -76,22 +81,31 @@ class State:
                 break
             if not chosen or self.is_new(first, laws):
                 alike = [own for own in waiting if not first.exact and own.likeness(first) > _SAME_LAW]
-                chosen.append(self._best_form([first, *alike]))
+                chosen.append(self._best_form([first, *alike], _CONTENDER_BITS))
                 waiting = [own for own in waiting if not any(own is other for other in alike)]
         return chosen
 
     def settle(self, finding: Finding) -> None:
-        law = polished(self.cloud, finding.law)
-        self.work += 4e-3 * (1 + finding.law.parameters)
-        forms = {skeleton(own.tree): own for own in (polished(self.cloud, own) for own in finding.rivals)}
-        rivals = tuple(own for own in forms.values() if abs(own.spread / law.spread - 1) > _SAME_FIT)
-        self.settled.append(Finding(law, rivals))
+        # Exact numbers and ties shorten a true law more than a stand-in, so the forms are compared again.
+        forms = [polished(self.cloud, own) for own in (finding.law, *finding.rivals)]
+        self.work += 3e-3 * sum(1 + own.parameters for own in forms)
+        self.settled.append(
+            self._best_form(list({skeleton(own.tree): own for own in forms}.values()), _RIVAL_BITS)
+        )
         self.pool = {
             form: own
             for form, own in self.pool.items()
             if own is not finding.law and self.is_new(own, self.laws)
         }
         self.leads = [own for own in self.leads if self.is_new(own, self.laws)]
+
+    def is_ripe(self, law: Relation, depth: int) -> bool:
+        """Whether a search so deep is unlikely to better it. The longer a law, the likelier it is a stand-in."""
+        if law.exact and law.spread < _MANY_DIGITS:
+            limit = _AT_ONCE_BITS if law.exact == Exactness.TO_ARITHMETIC else _SHORT_BITS
+            return law.holds and (depth >= GUIDED or law.price < limit)
+        needed = GUIDED if law.price < _SHORT_BITS else WIDE if law.price < _MIDDLING_BITS else DEEP
+        return law.holds and depth >= needed and not self.is_approximate(law)
 
     def reopen(self, finding: Finding) -> None:
         """Take a law out of the settled ones, and admit again all that it had ruled out."""
@@ -134,9 +148,10 @@ class State:
                 and len(kept) > _BARELY_NEEDED**2
                 and (np.abs(values) < _BARELY_NEEDED * constant_errors(surface, offsets, values)[0]).any()
             )
+            columns = np.vstack([feet, np.delete(self.cloud.X[:, part.rows[kept]], surface.columns, axis=0)])
             found = (
                 series
-                or find_pattern(offsets.distances[kept], feet, neighbours(feet[:, :_PATTERN_ROWS])).found
+                or find_pattern(offsets.distances[kept], columns, neighbours(feet[:, :_PATTERN_ROWS])).found
             )
             self._doubts[relation.tree], self.work = bool(found), self.work + 4e-3
         return self._doubts.get(relation.tree, False)
@@ -193,23 +208,20 @@ class State:
         ]
         return count_distinct(cloud.X[needed]) >= relation.parameters + SPARE_ROWS
 
-    def _best_form(self, forms: list[Relation]) -> Finding:
+    def _best_form(self, forms: list[Relation], margin: float) -> Finding:
+        """The best of some forms of one law, with those that are within so many bits of it as rivals."""
         evidence = min(forms, key=lambda own: own.spread).evidence
-        best, *others = forms = sorted(forms, key=lambda own: own.bits)
+        best, *others = forms = sorted(forms, key=lambda own: (-own.exact, own.bits))
         if best.exact:
             return Finding(best)
         for form in others:
             best = form if form.lead_over(best, evidence) > 0 else best
         # Where rows lean on each other, the evidence is a guess, and a short form that is nearly as close may be the law.
         rough = evidence < len(self.cloud.part(variables(best.tree)).rows)
-        rivals = [
-            own
-            for own in forms
-            if abs(own.spread / best.spread - 1) > _SAME_FIT
-            and (
-                own.length(evidence) < best.length(evidence) + _RIVAL_BITS
-                and own.bits < best.bits + _RIVAL_BITS
-                or (rough and own.bits < best.bits and own.spread < _RIVAL_SPREAD * best.spread)
-            )
-        ]
-        return Finding(best, tuple(rivals[:_RIVALS]))
+
+        def is_rival(form: Relation) -> bool:
+            close = form.length(evidence) < best.length(evidence) + margin and form.bits < best.bits + margin
+            shorter = rough and form.bits < best.bits and form.spread < _RIVAL_SPREAD * best.spread
+            return (close or shorter) and abs(form.spread / best.spread - 1) > _SAME_FIT
+
+        return Finding(best, tuple(filter(is_rival, forms))[:_RIVALS])

@@ -32,6 +32,7 @@ from lawsmith.search.linear import solve
 _HIGHEST_DEGREE = 8
 _DEGREE_GAIN = 3.0  # by which a higher degree must cut the ratio; the square of a noisy law cuts it by less
 _PROMISING = 0.12  # a larger ratio is no better than shuffled rows give
+_OUTCLASSED, _CLOSE = 30.0, 4e-3  # a ratio so many times the best is not worth a fit, unless it is below this
 _EVIDENCES = (12, 40, 160, 500)  # from the shortest subset that is any good to the closest
 _GUIDED_SIZE = 500  # terms of a library that a guided beam sees; the rest must earn a place
 _MULTIPLIERS, _CORRECTIONS, _CORRECTION_EVIDENCE = 48, 80, 100
@@ -52,7 +53,8 @@ class Lane(NamedTuple):
 
     def probe(self, cloud: Cloud) -> Probe:
         rng, rows = np.random.default_rng(self.seed), cloud.part(sorted(self.group)).rows
-        rows = rng.permutation(rows)[: self.rows]
+        tame = rows[cloud.tame[np.ix_(self.group, rows)].all(axis=0)]
+        rows = rng.permutation(tame if len(tame) > len(rows) / 2 else rows)[: self.rows]
         rows = np.resize(rows, max(len(rows), 64))
         return probe(cloud, self.laws, rows, rng, self.relative, self.guide)
 
@@ -120,7 +122,10 @@ def eliminate(cloud: Cloud, lane: Lane) -> Catch:
             break
     chosen = sorted(families)[: 1 if families and min(families)[0] < 1e-6 else 2]
     return _nominate(
-        cloud, lane, pencil, [list(pencil.backward(range(end), MOST_TERMS)) for _, end in chosen]
+        cloud,
+        lane,
+        pencil,
+        [list(pencil.backward(range(end), MOST_TERMS, checked=True)) for _, end in chosen],
     )
 
 
@@ -168,10 +173,13 @@ def _corrections(cloud: Cloud, lane: Lane, terms: Library, library: Library, mov
 
 def _nominate(cloud: Cloud, lane: Lane, pencil: Pencil, families: list[list[Choice]]) -> Catch:
     chosen: dict[tuple[int, ...], None] = {}
+    least = min((own.ratio for choices in families for own in choices), default=1.0)
     for choices in families:
         if exact := [own for own in choices if own.exact]:
             chosen[min(exact, key=lambda own: own.bits).terms] = None
-        elif promising := [own for own in choices if own.ratio < _PROMISING]:
+        elif promising := [
+            own for own in choices if own.ratio < min(_PROMISING, max(_OUTCLASSED * least, _CLOSE))
+        ]:
             for evidence in _EVIDENCES:
                 chosen[min(promising, key=lambda own: own.length(min(evidence, cloud.count))).terms] = None  # noqa: B023
     relations, work = judge(cloud, [pencil.tree(terms) for terms in chosen], lane.relative)

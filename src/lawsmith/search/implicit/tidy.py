@@ -1,13 +1,26 @@
 """Put a relation in its simplest form: no common factor and no idle term."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from lawsmith.arrays import Floats
 from lawsmith.expressions.simplify import multiplied_out
 from lawsmith.expressions.terms import Algebra, Factors, Fitted, Terms, add_into, is_fitted, merged, times
-from lawsmith.expressions.tree import Node, call, chain, const, constants, size, transform, variables
+from lawsmith.expressions.tree import (
+    Node,
+    call,
+    chain,
+    const,
+    constants,
+    monomial,
+    size,
+    substitute,
+    transform,
+    var,
+    variables,
+)
 from lawsmith.expressions.values import values
 from lawsmith.search.implicit.fitting import CHANCE_CONTRAST, Relation, measure
 from lawsmith.search.implicit.library import Atom, listed, probe
@@ -130,8 +143,6 @@ def _rooted(cloud: Cloud, terms: Terms) -> Terms:
 
 
 def _keeps_sign(cloud: Cloud, base: Node) -> bool:
-    if base.op == "var":
-        return bool(cloud.signs[int(base.value)])
     own = values(base, cloud.X, cloud.count)
     return bool((own > 0).all() or (own < 0).all())
 
@@ -162,39 +173,57 @@ def _pruned(cloud: Cloud, relation: Relation) -> Relation | None:
 
 def _power_laws(cloud: Cloud, terms: Terms) -> Iterator[Terms]:
     """A sum of the logarithms of columns, as an equation between products: whole powers first, then real ones."""
-    exponents: dict[Node, float] = {}
-    for factors, coefficient in terms.items():
-        if factors:
-            (base, exponent), inner = factors[0], (factors[0][0].args or [factors[0][0]])[0]
-            squared = inner.op == "square"
-            inner = inner.args[0] if squared else inner
-            if len(factors) > 1 or base.op != "log" or exponent != 1 or inner.op != "var":
-                return
-            exponents[inner] = coefficient * (1 + squared)
-    if len(exponents) < 2:
+    weights = _log_weights(terms)
+    if len(weights) < 2:
         return
-    bases, weights = list(exponents), np.array(list(exponents.values()))
-    X, options = cloud.X[[int(base.value) for base in bases]], []
-    for multiple in (1, 2, 3, 4):
-        scaled = weights * multiple / np.abs(weights)[np.abs(weights) > 0.1 * np.abs(weights).max()].min()
+    columns, sizes = list(weights), np.array(list(weights.values()))
+    X, least = cloud.X[columns], np.abs(sizes)[np.abs(sizes) > 0.1 * np.abs(sizes).max()].min()
+    ratios: list[Factors] = []
+    for scaled in (sizes * multiple / least for multiple in (1, 2, 3, 4)):
         if np.abs(scaled - scaled.round()).max() < _EXPONENT_SLACK * np.abs(scaled).max():
-            options = [scaled.round().tolist(), (2 * scaled.round()).tolist()]
+            # Logarithms have lost the sign, so the law may be between the squares.
+            ratios = [_factors(columns, own * scaled.round()) for own in (1, 2)]
             break
-    if (X > 0).all():
-        leading = np.argmax(np.abs(weights) * np.log(X).std(axis=1))
-        options = [
-            *options[:1],
-            [-1.0 if i == leading else Fitted(-w / weights[leading]) for i, w in enumerate(weights)],
-        ]
-    for own in options:
-        ratio = np.prod(X ** np.array(own)[:, None], axis=0)
-        if abs(np.sign(ratio).mean()) > 0.5:
-            above = tuple(
-                sorted((base, e) for base, e in zip(bases, own, strict=True) if e > 0 or (e and is_fitted(e)))
-            )
-            below = tuple(
-                sorted((base, -e) for base, e in zip(bases, own, strict=True) if e < 0 and not is_fitted(e))
-            )
-            yield {above: 1.0, below: Fitted(-np.median(ratio))}
-            if not (X > 0).all():
-                return
+    signed = [place for place, own in enumerate(X) if own.min() <= 0]
+    if len(signed) < 2:
+        lead = signed[0] if signed else int(np.argmax(np.abs(sizes) * np.log(X).std(axis=1)))
+        ratios += [_real_powers(columns, -sizes / sizes[lead], slack) for slack in (_EXPONENT_SLACK, 0.0)]
+    for ratio in dict.fromkeys(ratios):
+        own = values(cloud.space.algebra.tree({ratio: 1.0}), cloud.X, cloud.count)
+        if abs(np.sign(own).mean()) > 0.5:
+            yield {ratio: 1.0, (): Fitted(-np.median(own))}
+
+
+def _log_weights(terms: Terms) -> dict[int, float]:
+    """If every term is the logarithm of a column, or of its square: each column's coefficient."""
+    weights = {}
+    for factors in filter(None, terms):
+        (base, exponent), *others = factors
+        if others or base.op != "log" or exponent != 1:
+            return {}
+        squared = base.args[0].op == "square"
+        if (inner := base.args[0].args[0] if squared else base.args[0]).op != "var":
+            return {}
+        weights[int(inner.value)] = terms[factors] * (1 + squared)
+    return weights
+
+
+def _factors(columns: Sequence[int], exponents: Floats) -> Factors:
+    return tuple(sorted((var(c), e) for c, e in zip(columns, exponents.tolist(), strict=True) if e))
+
+
+def _real_powers(columns: list[int], exponents: Floats, slack: float) -> Factors:
+    """Exponents within `slack` of a whole number become it, and those within it of each other become one constant."""
+    whole = np.abs(exponents - exponents.round()) <= slack / 2
+    factors, pending = list(_factors(columns, exponents.round() * whole)), ~whole
+    while pending.any():
+        size = np.abs(exponents[pending]).max()
+        alike = pending & (np.abs(exponents) >= size * (1 - slack / 2))
+        base = substitute(monomial(np.sign(exponents) * alike), [var(column) for column in columns])
+        factors.append(
+            (base, Fitted(size))
+            if alike.sum() > 1
+            else (var(columns[alike.argmax()]), Fitted(exponents[alike][0]))
+        )
+        pending &= ~alike
+    return tuple(sorted(factors))
