@@ -224,7 +224,7 @@ def _contrast(
 
 def _exactness(cloud: Cloud, surface: Surface, part: Part, offsets: Offsets, spread: float) -> Exactness:
     """Compare each row's value with what rounding, in the table and in arithmetic, could have made it."""
-    steps = cloud.steps[np.ix_(surface.columns, part.rows)]
+    steps = cloud.steps[surface.columns][:, part.rows]
     if spread > (_ROUNDING_SPREAD if steps.any() else 1e-5):
         return Exactness.NO
     error, arithmetic, rounding = rounding_errors(surface, part.X, steps)

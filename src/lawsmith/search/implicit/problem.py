@@ -102,7 +102,7 @@ class Cloud:
     def part(self, columns: Sequence[int]) -> Part:
         def make() -> Part:
             rows, repeats = distinct_rows(self.X[list(columns)])
-            X = self.X[np.ix_(columns, rows)]
+            X = self.X[list(columns)].take(rows, axis=1)
             drawn = np.random.default_rng(0).integers(len(rows), size=(len(X), _SHUFFLED_ROWS))
             scales = self.scales(columns, X, False), self.scales(columns, X, True)
             return Part(X, rows, repeats, scales, np.take_along_axis(X, drawn, axis=1))

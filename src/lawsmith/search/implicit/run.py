@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 
-from lawsmith.expressions.tree import Node, variables
+from lawsmith.expressions.tree import Node, size, variables
 from lawsmith.search.implicit.polish import polished
 from lawsmith.search.implicit.schedule import Schedule, Task
 from lawsmith.search.implicit.state import DEEP, GUIDED, Finding, State
@@ -61,7 +61,7 @@ def follow(
             if budget.left <= 0:
                 return budget.reason
             watch()
-            trees = proposals.send(state.laws)
+            trees = list(proposals.send(state.laws))
     except StopIteration:
         return budget.reason if budget.left <= 0 else _reason(state)
 
@@ -94,7 +94,8 @@ def _shorten(schedule: Schedule, workers: Workers, reason: str) -> str:
             ]
             forms = [own if own is law else polished(state.cloud, own) for own in close[:3]]
             best = min(
-                [law, *(own for own in forms if not state.is_approximate(own))], key=lambda own: own.bits
+                [law, *(own for own in forms if not state.is_approximate(own))],
+                key=lambda own: (size(own.tree), own.bits),
             )
             state.settled.append(finding if best is law else Finding(best))
             state.pool = {}

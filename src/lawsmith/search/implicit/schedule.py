@@ -15,7 +15,7 @@ from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.selection import Beam
 from lawsmith.search.implicit.state import DEEP, GUIDED, QUICK, WIDE, State
 from lawsmith.search.implicit.targets import Target, roughness
-from lawsmith.search.implicit.tasks import Catch, Lane, eliminate, judge, select
+from lawsmith.search.implicit.tasks import Catch, Lane, eliminate, judge, select, separate
 from lawsmith.search.settings import Settings
 from lawsmith.search.workers import Budget
 
@@ -109,9 +109,9 @@ class Schedule:
                 self.cloud.count >= max(2.5 * _PATCH_ROWS ** (dimensions - 2), _ROWS)
                 and self.cloud.levels[list(group)].min() > 12
             )
-            if dimensions > 1 and not (trusted and self._thick(group) > _FILLED):
-                if len(groups) < _MOST_GROUPS or group is self.groups[-1]:
-                    groups.setdefault(frozenset(group), group)
+            room = len(groups) < _MOST_GROUPS or group is self.groups[-1]
+            if room and dimensions > 1 and not (trusted and self._thick(group) > _FILLED):
+                groups.setdefault(frozenset(group), group)
         if len(groups) < 2:
             return list(groups.values())
         return sorted(groups.values(), key=lambda group: (self._thick(group) + 0.01) * 2 ** len(group))
@@ -158,7 +158,8 @@ class Schedule:
         sizes = np.abs(self.cloud.X[[column for column in group if self.cloud.signs[column]]])
         if (sizes.max(axis=1) > _DECADES * sizes.min(axis=1)).any():
             lanes += self._lanes(group, [("growth", _SMALL)], _ROWS, sweep=1)
-        return self._narrow(lanes)
+        sums = self._lanes(group, [("growth", 0)] * ("growth" in families), 2 * _ROWS)
+        return [*(partial(separate, lane=lane) for lane in sums), *self._narrow(lanes)]
 
     def _narrow(self, lanes: list[Lane]) -> list[Task]:
         starts = [max(_NARROW_BEAM.starts, len(lane.group)) for lane in lanes]
@@ -236,8 +237,8 @@ class Schedule:
         options = []
         for group, _ in focus:
             for rough, column, exponent in self.cloud.memo.get(
-                ("rough", group), lambda: list(roughness(self.cloud, group))
-            ):  # noqa: B023
+                ("rough", group), partial(roughness, self.cloud, group)
+            ):
                 free = free_columns(
                     self.cloud, self.state.laws, (column, *(own for own in group if own != column))
                 )

@@ -183,7 +183,7 @@ class Pencil:
         every = np.arange(len(states))
         scores[every[:, None], members] = 0.0
         scores *= np.exp2(self.bits[members].sum(axis=1, keepdims=True) * (-2 / beam.evidence))
-        picks = []
+        picks: list[tuple[float, Subset, int]] = []
         for _ in range(_PICKS):
             terms = scores.argmax(axis=1)
             picks += zip((-scores[every, terms]).tolist(), states, terms.tolist(), strict=True)

@@ -182,9 +182,9 @@ class State:
         blur = distance / max(own, 1e-15)
         if np.median(shares) < 1e-5 or not blur < np.inf:
             return False
-        if cloud.levels[surface.columns].min() < relation.parameters + SPARE_ROWS:
-            if not self._has_rows_left(relation, laws, across, slopes):
-                return False
+        few = cloud.levels[surface.columns].min() < relation.parameters + SPARE_ROWS
+        if few and not self._has_rows_left(relation, laws, across, slopes):
+            return False
         contrast = relation.contrast / max(blur, 1.0)
         return contrast > _SURE_CONTRAST or (
             blur < _BLURRED and contrast > min(LEAST_CONTRAST, relation.contrast / 2)

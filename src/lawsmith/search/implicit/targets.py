@@ -1,6 +1,5 @@
 """The explicit search with one column as its target, for laws that no library holds."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -20,15 +19,16 @@ from lawsmith.search.workers import WORK_PER_EFFORT, Budget, Workers
 _ROWS = 512
 
 
-def roughness(cloud: Cloud, group: Group) -> Iterator[tuple[float, int, int]]:
+def roughness(cloud: Cloud, group: Group) -> list[tuple[float, int, int]]:
     """For each column, and for its square: how much it differs between rows that agree in the others, from 0 to 1."""
-    X = cloud.X[list(group), :_ROWS]
+    X, found = cloud.X[list(group), :_ROWS], []
     for place, column in enumerate(group):
         if cloud.levels[column] > 2:
             nearest = neighbours(np.delete(X, place, axis=0))
             for exponent in (1,) if cloud.signs[column] else (1, 2):
                 own = ranks(X[place] ** exponent)
-                yield 1.5 * float(np.square(own - own[nearest]).mean()), column, exponent
+                found.append((1.5 * float(np.square(own - own[nearest]).mean()), column, exponent))
+    return found
 
 
 class Target:
@@ -47,7 +47,7 @@ class Target:
             target=None if dimension is None else dimension**exponent,
             positive=frozenset(i for i, own in enumerate(self.inputs) if own in space.positive),
         )
-        X, y = cloud.X[np.ix_(self.inputs, rows)], cloud.X[column, rows] ** exponent
+        X, y = cloud.X[self.inputs][:, rows], cloud.X[column, rows] ** exponent
         problem = Problem(space, X, y, np.ones(len(y)), None, cloud.places[rows])
         self.state = State(problem, Noise().objective(problem, y, len(y)))
         self.schedule = Schedule(self.state, Budget(settings), seed)
@@ -56,8 +56,9 @@ class Target:
     def advance(self, work: float, budget: Budget) -> list[Node]:
         """Search on for about so much work; return the relations that are new."""
         work = max(min(work, budget.left), 1e-3)
-        limit = {"effort": work / WORK_PER_EFFORT} if self.settings.seconds is None else {"seconds": work}
-        self.schedule.budget = share = Budget(replace(self.settings, **limit))
+        seconds = None if self.settings.seconds is None else work
+        share = Budget(replace(self.settings, effort=work / WORK_PER_EFFORT, seconds=seconds))
+        self.schedule.budget = share
         try:
             with Workers(self.state.problem, self.settings) as workers:
                 self.is_over = run(self.schedule, self._rounds, workers, lambda: None, True) != share.reason

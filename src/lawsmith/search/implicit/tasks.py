@@ -53,7 +53,7 @@ class Lane(NamedTuple):
 
     def probe(self, cloud: Cloud) -> Probe:
         rng, rows = np.random.default_rng(self.seed), cloud.part(sorted(self.group)).rows
-        tame = rows[cloud.tame[np.ix_(self.group, rows)].all(axis=0)]
+        tame = rows[cloud.tame[list(self.group)][:, rows].all(axis=0)]
         rows = rng.permutation(tame if len(tame) > len(rows) / 2 else rows)[: self.rows]
         rows = np.resize(rows, max(len(rows), 64))
         return probe(cloud, self.laws, rows, rng, self.relative, self.guide)
@@ -129,6 +129,17 @@ def eliminate(cloud: Cloud, lane: Lane) -> Catch:
     )
 
 
+def separate(cloud: Cloud, lane: Lane) -> Catch:
+    """A task: single functions of the columns, less those not needed. Their sum is a law that has no products."""
+    moved = lane.probe(cloud)
+    factors = [atom for atom in atoms(cloud, lane.group, lane.family) if len(variables(atom.tree)) == 1]
+    if not 1 < len(factors) < len(cloud.part(sorted(lane.group)).rows) / 2:
+        return Catch([], 0.0)
+    pencil = Pencil(listed(factors, moved.X), moved, cloud.space)
+    choices = pencil.backward(range(len(factors)), MOST_TERMS, checked=True)
+    return _nominate(cloud, lane, pencil, [[own for own in choices if own.ratio < _CLOSE]])
+
+
 def _library(cloud: Cloud, lane: Lane, moved: Probe) -> Library:
     if lane.family == "logs":
         return listed(logarithms(cloud, lane.group), moved.X)
@@ -181,6 +192,6 @@ def _nominate(cloud: Cloud, lane: Lane, pencil: Pencil, families: list[list[Choi
             own for own in choices if own.ratio < min(_PROMISING, max(_OUTCLASSED * least, _CLOSE))
         ]:
             for evidence in _EVIDENCES:
-                chosen[min(promising, key=lambda own: own.length(min(evidence, cloud.count))).terms] = None  # noqa: B023
+                chosen[min(promising, key=lambda own: own.length(min(evidence, cloud.count))).terms] = None
     relations, work = judge(cloud, [pencil.tree(terms) for terms in chosen], lane.relative)
     return Catch(relations, work + pencil.work + _TASK_WORK + _VALUE_WORK * pencil.library.values.size)

@@ -109,7 +109,7 @@ def _reduced(cloud: Cloud, terms: Terms) -> Terms:
         return total
 
     def price(form: Terms) -> float:
-        tree = algebra.tree({factors: 1.0 for factors in form})
+        tree = algebra.tree(dict.fromkeys(form, 1.0))
         divides = any(exponent < 0 for factors in form for _, exponent in factors)
         return (
             space.structure_bits(tree)
