@@ -1,0 +1,1 @@
+"""Genetic programming in which every tree is dimensionally sound."""
