@@ -41,7 +41,7 @@ def evolved(state, rounds):
 
 
 def test_islands_alone_find_a_law_with_inner_constants():
-    assert evolved(state_for(2.3 * np.exp(-0.7 * X[0] / X[1]) + 0.4 * X[1]), 30).exactness
+    assert evolved(state_for(2.3 * np.exp(-0.7 * X[0]) / (0.4 + X[1] ** 2)), 30).exactness
 
 
 def quantile(y, prediction):
@@ -59,7 +59,7 @@ def test_islands_follow_the_loss(loss, share_below):
 
 def test_a_task_leaves_its_island_as_it_was():
     state = state_for(np.sin(3 * X[0] * X[1]) ** 3 + np.abs(X[0] - 1))
-    outlook = Outlook((0, 1), 128, state.problem.y)
+    outlook = Outlook((0, 1), 128, True, state.problem.y)
 
     def go(island):
         return live(

@@ -53,14 +53,11 @@ class Habits(NamedTuple):
     """How an island selects and fits."""
 
     prices: Floats  # by opcode
-    families: Ints  # by opcode; a tree belongs to the last family that it has an operator of
     unit_bits: float
     cells: int
-    bands: int
     cell_size: int
     cell_bits: float
     tournament: int
-    apart: float
     ranked: float  # the share of tournaments that go by rank
     least_evidence: float  # each other one weighs errors against bits as if there were so many rows,
     most_evidence: float  # drawn between these
@@ -105,11 +102,7 @@ def evolve(
             length = copy(arrivals, bounds[tried], bounds[tried + 1], child, ZERO)
         else:
             if (tried - arriving) % _RANKED_EVERY == 0:
-                _rank(
-                    archive,
-                    places,
-                    habits.bands * habits.cell_size if uniform(chance) < habits.apart else places,
-                )
+                _rank(archive, places)
             parent = _select(archive, habits, chance) if tried >= arriving + founders else -1
             if parent < 0:
                 key, depth = root_key(grammar, chance), 1.0 + below(chance, _FOUNDER_DEPTH)
@@ -125,10 +118,8 @@ def evolve(
         if not length or not admit(grammar, child, length):
             continue
         program, fitted, nodes = child[:length], fitted + 1, nodes + length
-        bits, constants, family = _price(program, habits)
-        first = (
-            family * habits.bands + min(int(bits / habits.cell_bits), habits.bands - 1)
-        ) * habits.cell_size
+        bits, constants = _price(program, habits)
+        first = min(int(bits / habits.cell_bits), habits.cells - 1) * habits.cell_size
         worst = first
         for place in range(first, first + habits.cell_size):
             worst = place if archive.errors[place] > archive.errors[worst] else worst
@@ -155,16 +146,15 @@ def evolve(
 
 
 @inline
-def _price(program: Genome, habits: Habits) -> tuple[float, int, int]:
-    """Its bits, constants and family."""
-    bits, constants, family = 0.0, 0, 0
+def _price(program: Genome, habits: Habits) -> tuple[float, int]:
+    """Its bits, and its number of constants."""
+    bits, constants = 0.0, 0
     for node in range(len(program)):
         code = int(program[node, OP])
         bits, constants = bits + habits.prices[code], constants + (code == Code.CONST)
-        family = max(family, habits.families[code])
         if code == Code.CONST and not same(program[node, KEY], 0.0):
             bits += habits.unit_bits
-    return bits, constants, family
+    return bits, constants
 
 
 @routine
@@ -180,12 +170,11 @@ def _twin(archive: Archive, places: int, error: float, bits: float) -> int:
 
 
 @routine
-def _rank(archive: Archive, places: int, group: int) -> None:
-    """The log of each tree's place among those as short, within groups of so many places."""
+def _rank(archive: Archive, places: int) -> None:
+    """The log of each tree's place among those as short."""
     for place in range(places):
         ahead, bits, error = 1, archive.bits[place], archive.errors[place]
-        first = place // group * group
-        for rival in range(np.uint64(first), np.uint64(first + group if error < np.inf else first)):
+        for rival in range(places if error < np.inf else 0):
             ahead += (archive.bits[rival] <= bits) & (archive.errors[rival] < error)
         archive.ranks[place] = np.log2(float(ahead))
 

@@ -24,22 +24,23 @@ from lawsmith.search.explicit.objective import Custom
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.space import Space
 
-_BANDS, _CELL_SIZE, _BITS_A_NODE = 30, 2, 4.0
-_FAMILIES = (("pow",), ("exp",), ("log",), ("sin", "cos"), ("tanh",))
-_APART = 0.5
-
-_TOURNAMENT = 5
-_RANKED_SHARE = 0.5
+# On generated laws, other values for the next four lines did no better.
+_CELLS, _CELL_SIZE = 36, 6
+_TOURNAMENT, _RANKED_SHARE = 5, 0.5
 _FIRST_STEPS, _MORE_STEPS = 2, 6
+_LEAST_EVIDENCE = 6.0
+_BITS_A_NODE = 4.0  # the cells span this many bits for each node allowed
 _DIGIT_BITS = 3.0  # on top of a constant's price, for its digits
 _CONSTANT_SHARE, _UNIT_SHARE = 0.2, 0.1  # of leaves
+_RATE_POWER = 0.7  # operators are drawn by their prices, flattened so that the dear ones get tried
 _FOUNDERS = 200
 _DONORS, _DONOR_BANK, _DONOR_ROWS = 24, 1500, 128
-_MOST_EVIDENCE, _LEAST_EVIDENCE = 96.0, 6.0
-_GAIN_BITS = 2.0
-_OFFERS = 4
-_ROUNDING = 1e-11
-_TASK_WORK, _TREE_WORK = 5e-4, 1e-4
+_KNEES = (0.0, 0.0, 1.0, 0.05)  # on clean rows, islands weigh small values of y differently, for variety
+_GAIN_BITS = 2.0  # a smaller gain leaves an island idle
+_OFFERS = 4  # a task
+_ROUNDING = 1e-11  # of y
+_TASK_WORK, _TREE_WORK = 1e-3, 1.5e-4  # of Python
+_BREEDING_SHARE = 0.85  # of a task's work; offers take the rest
 
 
 class Island(NamedTuple):
@@ -47,6 +48,7 @@ class Island(NamedTuple):
     archive: Archive
     rows: Ints  # the few that it is fitted on, for life
     knee: float  # see `balanced_weights`; 0 for the objective's own weights
+    tidied: tuple[Node, ...] = ()  # its last offers, which come back simplified
     record: float = math.inf  # its least description length
     idle: int = 0  # tasks since that fell
 
@@ -56,6 +58,7 @@ class Outlook(NamedTuple):
 
     columns: tuple[int, ...]
     rows: int
+    is_clean: bool
     residuals: Floats
 
 
@@ -74,7 +77,7 @@ def live(
     harvest, founders = harvester.harvest, 0 if island else _FOUNDERS
     if island is None:
         chosen = rng.permutation(problem.count)[: outlook.rows]
-        knee = float(rng.choice([0.0, 0.0, 1.0, 0.05])) if len(chosen) <= _DONOR_ROWS < problem.count else 0.0
+        knee = float(rng.choice(_KNEES)) if outlook.is_clean else 0.0
         donors = _donors(problem, brief, outlook, outlook.residuals if arrivals else problem.y, rng)
         island = Island(number, new_archive(space, donors), chosen, knee)
         harvest.work += _TREE_WORK * _DONORS
@@ -84,27 +87,37 @@ def live(
     weight = objective.precision if absolute else brief.weights
     weight = (balanced_weights(problem, island.knee) if island.knee else weight)[island.rows]
     rows = Rows.of(problem.X[:, island.rows], problem.y[island.rows], weight, space.language.defined)
-    evidence = min(objective.evidence, len(island.rows), _MOST_EVIDENCE if len(island.rows) <= 128 else 1e9)
+    evidence = min(objective.evidence, len(island.rows))
     habits = habits_of(space, rows, evidence, absolute)
-    genomes = [genome_of(space, tree) for tree in arrivals if size(tree) <= space.language.max_size]
+    genomes = [
+        genome_of(space, tree)
+        for tree in (*arrivals, *island.tidied)
+        if size(tree) <= space.language.max_size
+    ]
     harvest.work += _TASK_WORK + _TREE_WORK * len(genomes)
     grammar = island_grammar(space, outlook.columns)
-    harvest.work += breed(space, archive, genomes, grammar, habits, rows, founders, 0.85 * work, rng)[0]
+    harvest.work += breed(
+        space, archive, genomes, grammar, habits, rows, founders, _BREEDING_SHARE * work, rng
+    )[0]
     for place in _worth_offering(archive, evidence):
         archive.is_new[place] = False
-        harvester.offer(archive.genes[place, : archive.lengths[place], :KEY].copy())
+        if not harvest.is_exact:
+            harvester.offer(archive.genes[place, : archive.lengths[place], :KEY].copy())
     record = float(np.min(archive.bits + evidence * np.log2(archive.errors)))
     gained = record < island.record - _GAIN_BITS
     harvest.state = island._replace(
-        archive=archive, record=record if gained else island.record, idle=0 if gained else island.idle + 1
+        archive=archive,
+        tidied=tuple(lead.tree for lead in harvest.leads),
+        record=record if gained else island.record,
+        idle=0 if gained else island.idle + 1,
     )
     return harvest
 
 
 def new_archive(space: Space, donors: Sequence[Genome] = ()) -> Archive:
-    places = (len(_FAMILIES) + 1) * _BANDS * _CELL_SIZE + len(donors)
+    places = _CELLS * _CELL_SIZE + len(donors)
     genes, lengths = np.zeros((places, space.language.max_size, FIELDS)), np.zeros(places, np.int64)
-    for place, donor in enumerate(donors, (len(_FAMILIES) + 1) * _BANDS * _CELL_SIZE):
+    for place, donor in enumerate(donors, _CELLS * _CELL_SIZE):
         genes[place, : len(donor)], lengths[place] = donor, len(donor)
     return Archive(
         genes, lengths, np.full(places, np.inf), np.zeros(places), np.zeros(places, bool), np.zeros(places)
@@ -112,36 +125,29 @@ def new_archive(space: Space, donors: Sequence[Genome] = ()) -> Archive:
 
 
 def island_grammar(space: Space, columns: Sequence[int]) -> Grammar:
-    """Operators are drawn as often as their prices say that they occur."""
     codes = opcodes(space.language.defined)
     usable = sorted(space.language.usable - {"hole", "neg"} | set(space.language.operators))
-    rates = {op: 2 ** (-0.7 * space.opcode_bits[codes[op]]) for op in usable}
+    rates = {op: 2 ** (-_RATE_POWER * space.opcode_bits[codes[op]]) for op in usable}
     return grammar_of(space, columns, rates, _CONSTANT_SHARE, _UNIT_SHARE)
 
 
 def habits_of(space: Space, rows: Rows, evidence: float, absolute: bool) -> Habits:
     prices = space.opcode_bits.copy()
     prices[Code.CONST] += _DIGIT_BITS
-    families = np.zeros(len(prices), np.int64)
-    for family, ops in enumerate(_FAMILIES, 1):
-        families[[opcodes()[op] for op in ops]] = family
     return Habits(
-        prices,
-        families,
-        space.unit_bits,
-        (len(_FAMILIES) + 1) * _BANDS,
-        _BANDS,
-        _CELL_SIZE,
-        _BITS_A_NODE * space.language.max_size / _BANDS,
-        _TOURNAMENT,
-        _APART,
-        _RANKED_SHARE,
-        float(min(max(evidence / 30, _LEAST_EVIDENCE), evidence / 2)),
-        float(evidence),
-        _FIRST_STEPS,
-        _MORE_STEPS,
-        absolute,
-        _ROUNDING * float(np.linalg.norm(rows.y * rows.weight, 1 if absolute else 2)) + 1e-300,
+        prices=prices,
+        unit_bits=space.unit_bits,
+        cells=_CELLS,
+        cell_size=_CELL_SIZE,
+        cell_bits=_BITS_A_NODE * space.language.max_size / _CELLS,
+        tournament=_TOURNAMENT,
+        ranked=_RANKED_SHARE,
+        least_evidence=float(min(max(evidence / 30, _LEAST_EVIDENCE), evidence / 2)),
+        most_evidence=float(evidence),
+        first_steps=_FIRST_STEPS,
+        more_steps=_MORE_STEPS,
+        absolute=absolute,
+        floor=_ROUNDING * float(np.linalg.norm(rows.y * rows.weight, 1 if absolute else 2)) + 1e-300,
     )
 
 

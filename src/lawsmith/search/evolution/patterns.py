@@ -7,6 +7,7 @@ import numpy as np
 
 from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension
 from lawsmith.expressions.language import Language, arity
+from lawsmith.expressions.operators import OPERATORS
 from lawsmith.expressions.parse import parse
 from lawsmith.expressions.soundness import assign
 from lawsmith.expressions.tree import Node, const, postorder, powers_of, substitute, var
@@ -18,6 +19,7 @@ from lawsmith.kernels.variation import FIELDS, KEY, SIZE
 _PATTERNS = {
     "g": 16.0,
     "m*g": 14.0,
+    "m*g + w": 5.0,
     "v + w*g": 18.0,
     "v + g": 3.0,
     "v - g": 3.0,
@@ -31,30 +33,27 @@ _PATTERNS = {
     "v*g**w": 2.0,
     "sqrt(v**2 + w*g)": 1.0,
 }
-_FUNCTION_RATE = 9.0  # shared by f(v), v*f(s*g) and v + w*f(s*g), for all functions f
+# By arity, for each function f of the language. They share one rate.
+_FUNCTION_PATTERNS = {
+    1: ("f(v)", "f(s*g)", "v*f(s*g)", "v + w*f(s*g)", "w + w*f(s*g)"),
+    2: ("f(v, g)", "f(g, v)"),
+}
+_FUNCTION_RATE = 20.0
 _OLD, _NEW = Dimension({"v": 1}), Dimension({"g": 1})
 
 
 @lru_cache(maxsize=16)
 def patterns_of(language: Language, unit_constants: bool) -> Patterns:
     """The first is plain replacement, which suits any site."""
-    v, g, w, _, s = map(var, range(len(PATTERN_NAMES)))
+    v, _, w, *_ = map(var, range(len(PATTERN_NAMES)))
     rates = {parse(text, PATTERN_NAMES): rate for text, rate in _PATTERNS.items()}
     rates |= {Node("mul", (const(1), v)): 5.0, Node("add", (v, w)): 4.0, Node("pow", (v, const(1.001))): 2.0}
     functions = [op for op in language.operators if op not in ("add", "sub", "mul", "div", "pow")]
+    shares = {op: 2 ** (-OPERATORS[op].bits / 2) if op in OPERATORS else 0.3 for op in functions}
     for op in functions:
-        inner = Node(op, (Node("mul", (s, g)),))
-        forms = (
-            [Node(op, (v, g)), Node(op, (g, v))]
-            if arity(op) == 2
-            else [
-                Node(op, (v,)),
-                Node("mul", (v, inner)),
-                Node("add", (v, Node("mul", (w, inner)))),
-                Node("mul", (const(1), inner)),
-            ]
-        )
-        rates |= dict.fromkeys(forms, _FUNCTION_RATE / len(functions) / len(forms))
+        signatures = {"f": (op, arity(op))}
+        forms = [parse(text, PATTERN_NAMES, signatures) for text in _FUNCTION_PATTERNS[arity(op)]]
+        rates |= dict.fromkeys(forms, _FUNCTION_RATE * shares[op] / sum(shares.values()) / len(forms))
     rates = {tree: rate for tree, rate in rates.items() if language.uses_only_own(tree)}
     nodes, rules = zip(*(_typed(tree, language, unit_constants) for tree in rates), strict=True)
     stops = np.cumsum([len(own) for own in nodes])

@@ -43,8 +43,9 @@ class Islands:
             return []
         objective = state.objective
         rough = state.front.best.spread > _CLEAN_SPREAD * objective.null_spread
-        rows = _NOISY_ROWS if rough or not state.pattern.found else _CLEAN_ROWS
-        outlook = Outlook(tuple(columns), rows, state.problem.y - state.prediction)
+        clean = not rough and not state.is_noisy
+        rows = _CLEAN_ROWS if clean else _NOISY_ROWS
+        outlook = Outlook(tuple(columns), rows, clean, state.problem.y - state.prediction)
         tasks: list[Callable[[Problem], Harvest]] = []
         for number, rng in enumerate(rngs[: math.ceil(_SHARE * len(rngs))]):
             island = self._islands.get(number)
