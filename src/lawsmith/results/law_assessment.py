@@ -74,7 +74,9 @@ class LawAssessor:
             contrast=relation.contrast,
             correlations=tuple(map(tuple, correlations.tolist())),
         )
-        outliers = np.flatnonzero(broken[repeats])
+        outliers = np.flatnonzero(
+            broken[repeats] & (law.verdict != APPROXIMATE)
+        )  # else the law may be at fault
         return law, outliers[np.argsort(-sizes[repeats[outliers]], kind="stable")]
 
     def _rounded(self, surface: Surface, X: Floats) -> Mask:

@@ -109,20 +109,23 @@ def _scan(value: Function, size: Function, rows: Ints, grid: Floats) -> tuple[In
     at[row, point + 1] = bottom
     f[row, point + 1] = np.where(np.abs(depth) <= _TOUCHING * size(rows[row], bottom), 0.0, depth)
 
-    zero = f == 0
-    zero[:, 1:] &= f[:, :-1] != 0  # a stretch of zeros is underflow, or one flat root
-    zero[:, [0, -1]] = False
-    zero &= np.roll(f, -1, axis=1) != 0
+    # A run of zeros is one flat root; or underflow, if the law does not rise again on both sides.
+    edges = np.diff((f == 0).astype(int), prepend=0, append=0)
+    (flat, first), last = np.nonzero(edges == 1), np.nonzero(edges == -1)[1] - 1
+    padded = np.pad(np.isfinite(f), ((0, 0), (1, 1)))
+    bounded = np.where(
+        first == last, (first > 0) & (last < len(grid) - 1), padded[flat, first] & padded[flat, last + 2]
+    )
+    touches = (at[flat, first] + at[flat, last]) / 2
     row, point = np.nonzero(np.sign(f[:, :-1]) * np.sign(f[:, 1:]) < 0)
     side = np.sign(f[row, point])
     crossing = _bisect(lambda x: side * value(rows[row], x) > 0, at[row, point], at[row, point + 1])
     ends = np.minimum(np.abs(f[row, point]), np.abs(f[row, point + 1]))
+    # The sign also changes at a pole, but there the law grows instead of vanishing.
     real = np.abs(value(rows[row], crossing)) <= np.maximum(
         1e-3 * ends, _TOUCHING * size(rows[row], crossing)
     )
-    return rows[np.append(np.nonzero(zero)[0], row[real])], np.append(
-        at[zero], crossing[real]
-    )  # the rest are poles
+    return rows[np.append(flat[bounded], row[real])], np.append(touches[bounded], crossing[real])
 
 
 def _bisect(holds: Callable[[Floats], Mask], good: Floats, bad: Floats) -> Floats:

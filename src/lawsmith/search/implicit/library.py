@@ -13,7 +13,7 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.dimensions.vector import KEY_TOLERANCE
-from lawsmith.expressions.tree import ONE, Node, call, chain, power, var
+from lawsmith.expressions.tree import ONE, Node, call, chain, num, power, var
 from lawsmith.expressions.values import values as evaluate
 from lawsmith.search.bank.build import Bank, Hint
 from lawsmith.search.implicit.fitting import Relation, noise_level, row_weights
@@ -25,6 +25,7 @@ _SHUFFLED_ROWS = 96
 _MOST_FACTORS = 10
 _REPEAT_BITS = 1.5  # a factor again, as in a square
 _WIDEST_ANGLE = 20.0  # radians: a column that spreads more is not an angle
+_NARROW = 100.0  # spreads from zero
 _LARGEST_EXPONENT = 30.0
 _MOST_PAIRED = 8  # columns, up to which their sums and differences are factors too
 
@@ -117,6 +118,15 @@ def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
         others += [op for op, arity in space.language.signatures.values() if arity == 1]
         found += [Atom(call(op, var(c)), 0.0, bits + 3) for op in others for c in pure]
     return [atom for atom in found if space.language.uses_only_own(atom.tree)]
+
+
+def centred(cloud: Cloud, column: Atom) -> Atom:
+    """A narrow column less a round number near its middle, since its own powers could not be told apart."""
+    index = int(column.tree.value)
+    middle, spread = float(np.median(cloud.X[index])), cloud.spreads[index]
+    if not 0 < _NARROW * spread < abs(middle):
+        return column
+    return column._replace(tree=call("sub", column.tree, num(round(middle, -math.ceil(math.log10(spread))))))
 
 
 def _sums(cloud: Cloud, columns: Sequence[int], bits: float) -> Iterator[Atom]:

@@ -1,10 +1,12 @@
 """Write a law as a textbook would: one plain term first, exact numbers where the rows allow, few brackets."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.expressions.simplify import multiplied_out, shortest
-from lawsmith.expressions.terms import Algebra, Factors, Fitted, Terms, is_fitted, scaled
+from lawsmith.expressions.terms import Algebra, Factors, Fitted, OutOfRange, Terms, is_fitted, scaled
 from lawsmith.expressions.tree import Node, call, constants, postorder, size, variables
 from lawsmith.expressions.values import values
 from lawsmith.search.explicit.objective import Objective
@@ -17,10 +19,18 @@ _GLANCE = 64  # rows enough to tell how large a term is
 _SLACK_BITS = 6.0  # that the written form may cost, and a third of it again for each term
 _BRACKET_BITS, _NESTING_BITS = 3.0, 9.0  # a sum times a number; a sum times a column, as in Horner's rule
 _CONSTANT_BITS = 10.0
+_POLYNOMIAL = {"var", "num", "const", "add", "sub", "mul", "square", "pow"}
 _SAME_SIZE = 0.02  # coefficients so near each other are probably equal
 
 
 def polished(cloud: Cloud, relation: Relation) -> Relation:
+    try:
+        return _polished(cloud, relation)
+    except OutOfRange:
+        return relation
+
+
+def _polished(cloud: Cloud, relation: Relation) -> Relation:
     """About the rows' feet a law is an explicit problem, with one term as the target, and is polished as one."""
     space, algebra = cloud.space, cloud.space.algebra
     surface = Surface.of(relation.tree, space.language.defined)
@@ -41,7 +51,12 @@ def polished(cloud: Cloud, relation: Relation) -> Relation:
         y, problem.weight, offsets.slopes[kept] / abs(scale), min(relation.evidence, len(y))
     )
     kind, length = relation.rank(relation.evidence)
-    for right in (polish(problem, objective, rest, thorough=True)[0].tree, rest):
+    snapped = rest
+    if spare := [column for column in cloud.fixed_columns if column not in surface.columns]:
+        hidden = X.copy()  # a constant column may explain a fitted number, but never a round one
+        hidden[spare] = 0.0
+        snapped = polish(replace(problem, X=hidden), objective, rest)[0].tree
+    for right in (polish(problem, objective, snapped, thorough=True)[0].tree, rest):
         new = measure(cloud, _written(cloud, call("sub", target, right), pivot), relative=relation.relative)
         if new.rank(relation.evidence) <= (kind, length + _SLACK_BITS * (1 + len(terms) / 3)):
             return new
@@ -84,14 +99,17 @@ def _plainest(cloud: Cloud, terms: Terms) -> Factors:
     trees = {own: algebra.tree({own: 1.0}) for own in terms if own}
     keys, shares = {own: dimension_key(cloud, tree) for own, tree in trees.items()}, term_shares(cloud, terms)
 
+    is_polynomial = all(node.op in _POLYNOMIAL for tree in trees.values() for node in postorder(tree))
+
     def merit(own: Factors) -> tuple[float, ...]:
         alike = [other for other in trees if not abs(keys[other] - keys[own]) > KEY_TOLERANCE]
         equal = sum(abs(abs(terms[other] / terms[own]) - 1) < _SAME_SIZE for other in alike)
         monomial = all(base.op == "var" for base, _ in own)
         powers = [f[0][1] for f in multiplied_out({own: 1.0}, algebra) if len(f) == 1 and f[0][0].op == "var"]
-        degree = max([1, *powers]) if len(terms) > 2 else 1
+        degree = max([1, *powers]) if len(trees) > 2 and is_polynomial else 1
+        weight = sum(abs(e) for _, e in own) if len(trees) == 2 else round(shares[own], 1)
         plain = not constants(trees[own])
-        return plain, degree, equal, monomial, len(alike), round(shares[own], 1), -len(own), -own[0][0].value
+        return plain, degree, equal, monomial, len(alike), weight, -len(own), -own[0][0].value
 
     return max(trees, key=merit)
 

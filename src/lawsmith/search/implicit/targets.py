@@ -1,5 +1,6 @@
 """The explicit search with one column as its target, for laws that no library holds."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from lawsmith.expressions.tree import Node, call, power, substitute, var
 from lawsmith.search.explicit.noise import Noise
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.run import run
-from lawsmith.search.explicit.schedule import Schedule
+from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.explicit.state import State
 from lawsmith.search.implicit.groups import Group
 from lawsmith.search.implicit.problem import Cloud
@@ -51,7 +52,7 @@ class Target:
         problem = Problem(space, X, y, np.ones(len(y)), None, cloud.places[rows])
         self.state = State(problem, Noise().objective(problem, y, len(y)))
         self.schedule = Schedule(self.state, Budget(settings), seed)
-        self._rounds, self._offered = self.schedule.rounds(), set[Node]()
+        self._rounds, self._offered = self._while_sound(), set[Node]()
 
     def advance(self, work: float, budget: Budget) -> list[Node]:
         """Search on for about so much work; return the relations that are new."""
@@ -76,6 +77,13 @@ class Target:
         trees = [own.tree for own in [front.best, *near[:3]] if own.tree not in self._offered]
         self._offered.update(trees)
         return [call("sub", self.left, substitute(tree, [var(own) for own in self.inputs])) for tree in trees]
+
+    def _while_sound(self) -> Iterator[Sequence[Task]]:
+        """The schedule's rounds, unless the first shows that no formula can have the target's unit."""
+        for tasks in self.schedule.rounds():
+            yield tasks
+            if not self.state.front:
+                return
 
     @property
     def length(self) -> float:

@@ -16,6 +16,7 @@ from lawsmith.search.implicit.library import (
     Library,
     Probe,
     atoms,
+    centred,
     from_bank,
     joined,
     listed,
@@ -106,7 +107,7 @@ def eliminate(cloud: Cloud, lane: Lane) -> Catch:
 
     This finds laws whose terms are useless one by one, as a torus's are.
     """
-    moved, factors = lane.probe(cloud), atoms(cloud, lane.group, "powers")
+    moved, factors = lane.probe(cloud), [centred(cloud, atom) for atom in atoms(cloud, lane.group, "powers")]
     most = min(lane.size, 0.7 * min(len(cloud.part(sorted(lane.group)).rows), lane.rows))
     ends = [end for d in range(1, _HIGHEST_DEGREE + 1) if (end := math.comb(len(factors) + d, d) - 1) <= most]
     if not ends:

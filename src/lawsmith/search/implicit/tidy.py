@@ -7,7 +7,17 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.expressions.simplify import multiplied_out
-from lawsmith.expressions.terms import Algebra, Factors, Fitted, Terms, add_into, is_fitted, merged, times
+from lawsmith.expressions.terms import (
+    Algebra,
+    Factors,
+    Fitted,
+    OutOfRange,
+    Terms,
+    add_into,
+    is_fitted,
+    merged,
+    times,
+)
 from lawsmith.expressions.tree import (
     Node,
     call,
@@ -36,15 +46,25 @@ _WORTH_FACTORING = 30.0  # the contrast of a relation that is too long as it sta
 
 def tidied(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
     """Fit a proposal, whatever its scale, and take out what it does not need."""
+    try:
+        return _tidied(cloud, tree, relative)
+    except OutOfRange:
+        return Relation(tree)
+
+
+def _tidied(cloud: Cloud, tree: Node, relative: bool) -> Relation:
     algebra, best = cloud.space.algebra, Relation(tree)
     terms = algebra.terms(transform(tree, lambda node: _opened_logarithm(node, algebra)))
     forms = [*_power_laws(cloud, terms), terms]
     if (opened := multiplied_out(terms, algebra)) != terms and len(opened) <= MOST_TERMS:
-        forms[-1:] = [opened] if len(opened) <= len(terms) else [terms, opened]
+        is_linear = all(e == 1 for own in terms for base, e in own if base.op in ("add", "sub"))
+        forms[-1:] = [opened] if is_linear and len(opened) <= len(terms) else [opened, terms]
     for form in forms:
         relation = _measured(cloud, form, relative)
         while relation.contrast > CHANCE_CONTRAST and (shorter := _pruned(cloud, relation)):
             relation = shorter
+        if conic := _completed_squares(algebra.terms(relation.tree), algebra):
+            relation = _better(_measured(cloud, conic, relative), relation)
         best = _better(relation, best)
         if best.exact and best.parameters < 2:
             break
@@ -73,6 +93,19 @@ def _opened_logarithm(node: Node, algebra: Algebra) -> Node:
         return node
     parts = [call("mul", const(exponent), call("log", base)) for base, exponent in factors]
     return chain("add", [const(math.log(coefficient)), *parts])
+
+
+def _completed_squares(terms: Terms, algebra: Algebra) -> Terms | None:
+    """A conic about its centre: x**2 + b*x + y**2 + c as (x + b/2)**2 + y**2 + d."""
+    squared = [own[0][0] for own in terms if len(own) == 1 and own[0][0].op == "var" and own[0][1] == 2]
+    result = dict(terms)
+    for base in squared if len(squared) > 1 and () in terms else ():
+        holders = [own for own in terms if any(base.value in variables(factor) for factor, _ in own)]
+        if len(holders) == 2 and ((base, 1.0),) in holders:
+            a, b = result.pop(((base, 2.0),)), result.pop(((base, 1.0),))
+            result[((algebra.tree({((base, 1.0),): 1.0, (): Fitted(b / a / 2)}), 2.0),)] = a
+            result[()] -= b * b / a / 4
+    return result if result != terms else None
 
 
 def _better(first: Relation, second: Relation) -> Relation:

@@ -1,0 +1,211 @@
+"""Whole searches, on tables whose laws are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy as sp
+from scipy.special import j0
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from lawsmith import LawFinder, LawsmithError, load
+from lawsmith.jobs.laws import find_laws
+from lawsmith.search.settings import Settings
+from lawsmith.tables import numeric_table
+
+rng = np.random.default_rng(7)
+t, s = rng.uniform(0, 2 * np.pi, (2, 400))
+a, b, c = rng.uniform(1, 4, (3, 400))
+side = rng.choice([-1.0, 1.0], 400)
+CIRCLE = {"x": 4 * np.cos(t), "y": 4 * np.sin(t)}
+
+
+def fit(table, **settings):
+    return LawFinder(**{"n_jobs": 1, "effort": 0.3} | settings).fit(pd.DataFrame(table))
+
+
+def noisy(table, level, seed=0):
+    draw = np.random.default_rng(seed).normal
+    return {name: own + level * own.std() * draw(size=len(own)) for name, own in table.items()}
+
+
+def is_multiple(law, text, tolerance=1e-8):
+    """Whether the law is a number times the text, at points that need not obey it."""
+    symbols = {name: sp.Symbol(name) for name in law.names}
+    ratio = sp.lambdify(list(symbols.values()), law.to_sympy() / sp.sympify(text, locals=symbols))
+    ratios = ratio(*np.random.default_rng(0).uniform(5, 9, (len(symbols), 9)))
+    return np.ptp(ratios) <= tolerance * np.abs(ratios).max()
+
+
+@pytest.mark.parametrize(
+    ("table", "law"),
+    [
+        (CIRCLE, "x**2 + y**2 - 16"),
+        ({"x": 1e6 + 0.37 + 4 * np.cos(t), "y": 4 * np.sin(t)}, "(x - 1000000.37)**2 + y**2 - 16"),
+        ({"M": t - a / 5 * np.sin(t), "E": t, "e": a / 5}, "M - E + e*sin(E)"),
+        ({"u": a, "v": b, "f": a * b / (a + b)}, "1/u + 1/v - 1/f"),
+        ({"a": a, "b": b, "y": 3e-150 * a**3 / b**2}, "y*b**2*1e150 - 3*a**3"),
+        (
+            {"x": a, "y": b, "V": a - 1.7 * np.log(a) + 0.3 * b - np.log(b)},
+            "x - 1.7*log(x) + 0.3*y - log(y) - V",
+        ),
+        ({"a": a, "y": side * np.sqrt(3 + np.exp(-0.83 * a))}, "y**2 - 3 - exp(-0.83*a)"),
+        (
+            {"x": (5 + 2 * np.cos(s)) * np.cos(t), "y": (5 + 2 * np.cos(s)) * np.sin(t), "z": 2 * np.sin(s)},
+            "(x**2 + y**2 + z**2 + 21)**2 - 100*(x**2 + y**2)",
+        ),
+    ],
+)
+def test_finds_an_exact_law_and_nothing_else(table, law):
+    (found,) = fit(table).laws_
+    assert is_multiple(found, law)
+    assert found.verdict == "exact"
+
+
+def test_a_coefficient_shows_its_unit():
+    theta = (t - np.pi) / 2.1
+    table = {"theta": theta, "omega": side * np.sqrt(19.6 * np.cos(theta))}
+    (law,) = fit(table, units={"theta": "rad", "omega": "1/s"}).laws_
+    assert str(law) == "omega**2 - 19.6*cos(theta) = 0"
+    assert law.constants[0].unit == "1/s²"
+
+
+def test_a_law_applies_to_the_columns_as_given():
+    table = {"m": a, "v": 3.6 * b, "E": a * b**2 / 2}
+    (law,) = fit(table, units={"m": "kg", "v": "km/h", "E": "J"}).laws_
+    assert str(law) == "m*v**2 - 25.92*E = 0"
+    assert law.solve("E", table)[:, 0] == pytest.approx(table["E"])
+
+
+def test_dimensionless_constants_need_a_known_one():
+    table, units = {"h": a, "v": np.sqrt(2 * 9.80665 * a)}, {"h": "m", "v": "m/s"}
+    assert not fit(table, units=units, constants="dimensionless", effort=0.05).laws_
+    (law,) = fit(table, units=units, constants="dimensionless", known=["g"]).laws_
+    assert "g" in law.text()
+    assert is_multiple(law, "v**2 - 19.6133*h")
+
+
+@pytest.mark.parametrize("level", [0, 0.01])
+def test_several_laws_each_in_its_simplest_form(level):
+    table = {"r": a, "phi": t - np.pi, "x": -a * np.cos(t), "y": -a * np.sin(t)}
+    laws = fit(noisy(table, level)).laws_
+    assert len(laws) == 2
+    for law in ("x - r*cos(phi)", "y - r*sin(phi)"):
+        assert any(is_multiple(own, law) for own in laws)
+
+
+def test_noise_outliers_and_sixty_irrelevant_columns():
+    table = noisy({"p": 2.7 * a * b / c, "a": a, "b": b, "c": c}, 0.01)
+    table["p"][[3, 50, 333]] += [9, 20, 300]
+    others = np.random.default_rng(1).normal(size=(60, 400))
+    finder = fit(table | {f"z{i}": own for i, own in enumerate(others)})
+    (law,) = finder.laws_
+    assert is_multiple(law, "p*c - 2.7*a*b", 0.01)
+    assert law.verdict == "within noise"
+    assert set(finder.result_.outliers) == {3, 50, 333}
+
+
+def test_errors_of_constants_match_their_scatter():
+    table, scores = {"a": a[:80], "b": b[:80], "y": 2.713 * a[:80] * b[:80]}, []
+    for seed in range(24):
+        (law,) = fit(noisy(table, 0.01, seed), guesses="a*b - k*y", effort=1e-4).laws_
+        scores.append((abs(law.constants[0].value) - 1 / 2.713) / law.constants[0].error)
+    assert 0.65 < np.sqrt(np.mean(np.square(scores))) < 1.4
+
+
+def test_a_stand_in_is_approximate_and_gives_way_to_an_exact_law():
+    (law,) = fit({"x": a, "y": j0(a)}, effort=0.05).laws_
+    assert law.verdict == "approximate"
+    (law,) = fit({"x": a / 5, "y": np.sin(a / 5)}).laws_
+    assert is_multiple(law, "y - sin(x)")
+
+
+@pytest.mark.parametrize("rows", [20, 400])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, shape: rng.standard_cauchy(shape),
+        lambda rng, shape: 300 + 1e-3 * rng.random(shape),
+        lambda rng, shape: 2 * rng.normal(size=(shape[0], 1)) + rng.normal(size=shape),
+        lambda rng, shape: rng.integers(0, 4, shape),
+    ],
+    ids=["heavy tails", "narrow", "correlated", "whole numbers"],
+)
+def test_no_law_where_there_is_none(draw, rows):
+    finder = LawFinder(n_jobs=1, effort=0.1).fit(draw(np.random.default_rng(rows), (rows, 4)))
+    assert finder.laws_ == []
+    assert any("No law" in note for note in finder.result_.notes)
+
+
+def test_agreeing_signs_are_no_law():
+    table = {"x": side * a, "y": -side * b}
+    assert not fit(table, guesses="x + y*sqrt(x**2/y**2) + 1e-14*y", effort=0.02).laws_
+
+
+def test_a_column_of_few_values_is_not_interpolated():
+    levels = np.array([1.1, 2.3, 2.9, 4.7])[np.arange(400) % 4]
+    table = {
+        "w": levels,
+        "u": np.array([2.2, 0.4, 7.1, 3.3])[np.arange(400) % 4],
+        "v": np.round(a),
+        "s": levels + np.round(a),
+    }
+    (law,) = fit(table, effort=0.1).laws_
+    assert is_multiple(law, "s - w - v")
+
+
+def test_constant_and_two_valued_columns_are_named_and_left_out():
+    finder = fit({"a": a, "b": a, "k": 3 + 0 * a, "q": side})
+    assert list(map(str, finder.laws_)) == ["a - b = 0"]
+    notes = " ".join(finder.result_.notes)
+    assert "'k' is constant" in notes
+    assert "'q' takes only two values" in notes
+
+
+@pytest.mark.parametrize(
+    ("table", "settings", "message"),
+    [
+        ({"a": a, "k": 0 * a}, {}, "two columns that vary, and only 'a'"),
+        ({"a": a[:3], "b": b[:3]}, {}, "too few rows"),
+        (CIRCLE, {"method": "dcsr"}, "unknown method"),
+    ],
+)
+def test_says_what_is_wrong(table, settings, message):
+    with pytest.raises(LawsmithError, match=message):
+        fit(table, **settings)
+
+
+def test_threads_do_not_change_the_result():
+    table = noisy({"x": a, "z": b, "y": j0(a) * b}, 0.002)
+    one, three = (fit(table, n_jobs=jobs, effort=0.12).laws_ for jobs in (1, 3))
+    assert one
+    assert [law.tree for law in one] == [law.tree for law in three]
+
+
+def test_an_interrupt_keeps_the_best_so_far():
+    def interrupt(progress):
+        if progress.result().laws:
+            raise KeyboardInterrupt
+
+    found = find_laws(numeric_table({"x": a, "y": j0(a)}), Settings(n_jobs=1), watch=interrupt)
+    assert found.stopped == "interrupted"
+    assert found.laws[0].distance({"x": a, "y": j0(a)}).mean() < 0.02
+
+
+def test_a_guess_and_a_warm_start_spare_the_search(tmp_path):
+    table = {"x": a, "z": b, "y": np.tanh(b) * np.exp(-0.37 * a) + np.sin(a * b)}
+    fit(table, guesses="y = tanh(z)*exp(-k*x) + sin(x*z)", effort=1e-3).save(tmp_path / "laws.json")
+    resumed = load(tmp_path / "laws.json").set_params(warm_start=True, effort=1e-3).fit(pd.DataFrame(table))
+    assert is_multiple(resumed.laws_[0], "y - tanh(z)*exp(-0.37*x) - sin(x*z)")
+
+
+def test_constants_come_from_all_rows_of_a_large_table():
+    u, v = np.random.default_rng(0).uniform(1, 3, (2, 60_000))
+    (law,) = fit(noisy({"u": u, "v": v, "w": 0.3713 * u * v}, 0.01)).laws_
+    (constant,) = law.constants
+    assert constant.error < 1e-4 * abs(constant.value)
+    assert abs(constant.value) == pytest.approx(1 / 0.3713, abs=4 * constant.error)
+
+
+@parametrize_with_checks([LawFinder(effort=0.002, n_jobs=1)])
+def test_scikit_learn(estimator, check):
+    check(estimator)
