@@ -35,7 +35,7 @@ class Care(NamedTuple):
     smallest_error: float  # see Objective.weights
 
 
-QUICK = Care(8, 1e-4, 2, 3e-2)
+QUICK = Care(10, 3e-7, 2, 3e-2)
 CLOSE = Care(40, 1e-7, 5, 1e-2)
 FINAL = Care(120, 1e-15, 25, 1e-5)
 

@@ -22,7 +22,7 @@ from lawsmith.search.length import PRECISION
 SIZE_SLACK = 16  # nodes past the limit that a lead may have, since polishing will take some away
 _NEAR = 0.06  # a constant this close to a round number will probably snap to it
 _MARGIN_BITS = 6.0
-_SAME = 2e-5  # of a spread: what a quick fit leaves unsettled
+_SAME = 1e-6  # of a spread: what a quick fit leaves unsettled
 _BITS_A_NODE = 3.0
 _CONTENDERS = 10  # places below this are all alike
 # Work: of Python for one formula, and of kernels for each of its nodes on each row.

@@ -13,7 +13,7 @@ _KEEPING_TILT = 30.0
 _VISIT_PLACES = (
     3  # that a lead drops, times the square of its visits; a step is random, so a second is not wasted
 )
-_SAME = 1e-4  # two leads whose spreads agree so well are taken for one function
+_SAME = 4e-6  # two leads whose spreads agree so well are taken for one function
 
 
 class Leads:

@@ -44,7 +44,7 @@ _WORST_LOSS = 3.0  # a variant with so many times the error is an ancestor, unle
 _FIRST_FIT, _SECOND_FIT, _FINALISTS = 5, 30, 24  # iterations for all variants, and for the best few
 _LONGEST_WALK = 4
 _OFFERED = 3  # variants of a step that become leads
-_SAME = 2e-4  # two variants whose errors agree so well are taken for one
+_SAME = 3e-5  # two variants whose errors agree so well are taken for one
 _EVIDENCES = (8, 16, 48)  # in screening: the fewer rows are pretended, the cheaper the features picked
 _KNEES = (None, None, 1.0, 0.0)  # how a walk weighs the rows: by the objective, or see `balanced_weights`
 _STEP_WORK, _FLOP_WORK, _NODE_ROW_WORK = 1.2e-3, 1.2e-11, 1.5e-9
@@ -118,10 +118,10 @@ class Step:
         flops = 2 * (int(sites.is_constant.sum()) + 2) * self.count * (shelf[1] - shelf[0] + 1)
         chosen = self.rng.permutation(len(moves))[: max(int(_SCREEN_FLOPS / flops), 6)]
         self.harvester.harvest.work += _FLOP_WORK * flops * len(chosen)
-        evidence = self.count if noisy else _EVIDENCES[self.rng.integers(len(_EVIDENCES))]
+        evidence = _EVIDENCES[self.rng.integers(len(_EVIDENCES))] * (self.count / 32 if noisy else 1)
+        thrift = 1 if self.count <= 2 * BLOCK else 3  # many rows make each fit dear, and screening sure
         lines = screened_grafts(
-            sites, bank, shelf, [moves[i] for i in chosen], places[chosen], evidence, _PICKS
-        )
+            sites, bank, shelf, [moves[i] for i in chosen], places[chosen], evidence, -(-_PICKS // thrift))
         offset = lead.bits - self._bits(*pack([sites.program]))[0]
 
         def priority(errors: Floats, bits: Floats) -> Floats:
@@ -134,7 +134,7 @@ class Step:
             return np.where(stale, np.inf, place + bits / tilt)
 
         others = [self.space.encode(form) for form in _exponent_forms(self.space, lead.tree)]
-        best = self._best_variants(sites, bank, lines, _BENDS, others, priority, 2 * _OFFERED)
+        best = self._best_variants(sites, bank, lines, _BENDS // thrift, others, priority, 2 * _OFFERED)
         return list(islice(filter(None, map(self.harvester.offer, best)), _OFFERED))
 
     def shorten(self, tree: Node) -> None:
@@ -197,7 +197,7 @@ class Step:
         best = _distinct(errors, priority(errors, self._bits(packed, bounds)), _FINALISTS)
         if not (programs := [packed[bounds[i] : bounds[i + 1]] for i in best] + others):
             return []
-        programs, errors = fit(programs, self.rows, _SECOND_FIT, 1e-5)
+        programs, errors = fit(programs, self.rows, _SECOND_FIT, 3e-6)
         errors += self.floor
         return [programs[i] for i in _distinct(errors, priority(errors, self._bits(*pack(programs))), count)]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from lawsmith.expressions.tree import postorder, skeleton, variables
 from lawsmith.search.bank.build import Hint
+from lawsmith.search.explicit.harvest import Lead
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
 from lawsmith.search.explicit.openings import Openings, Task
@@ -105,6 +106,9 @@ class Schedule:
         rngs = rngs[len(evolving) :]
         tilts = np.exp(task_rng(self.seed, self._round, count).uniform(*np.log(_TILTS), len(rngs) * _STARTS))
         starts = list(map(Start, state.leads.take(tilts), tilts.tolist()))
+        if state.is_noisy and state.front:  # here description length is a sound guide, so its favourites go first
+            favourites = sorted(state.front, key=state.front.rank)[: len(rngs) // 2]
+            starts[:0] = [Start(Lead(c.tree, c.bits, c.parameters, c.spread), _TILTS[0]) for c in favourites]
         return evolving + [
             partial(
                 refine,

@@ -1,0 +1,72 @@
+"""Threads, clusters, large tables and interruptions."""
+
+import os
+import signal
+
+import numpy as np
+import pandas as pd
+import pytest
+from explicit.tables import draw, fitted, noisy
+
+from lawsmith.jobs.regression import find_formula
+from lawsmith.search.settings import Settings
+from lawsmith.tables import numeric_table
+
+X = draw(a=(1, 4), b=(1, 4))
+HARD = np.sin(X.a * X.b) ** 3 * np.log(X.a + X.b**2) + np.sqrt(X.a + np.tanh(X.b))
+
+
+def front(**settings):
+    return [(formula.tree, formula.loss) for formula in fitted(X, HARD, 0.15, **settings).front_]
+
+
+@pytest.fixture(scope="module")
+def serial():
+    return front()
+
+
+@pytest.mark.parametrize("threads", [2, 4])
+def test_the_front_does_not_depend_on_the_threads(serial, threads):
+    assert front(n_jobs=threads) == serial
+
+
+def test_a_cluster_gives_the_same_front_even_if_a_worker_dies(serial):
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, distributed.Client(cluster) as client:
+        victims, rounds = [next(iter(client.run(os.getpid).values()))], []
+
+        def watch(progress):
+            rounds.append(progress.share)
+            if len(rounds) == 3:
+                os.kill(victims.pop(), signal.SIGKILL)
+
+        table = numeric_table(X.assign(y=HARD))
+        result = find_formula(table, "y", Settings(effort=0.15, executor=client), watch=watch)
+    assert not victims
+    assert [(formula.tree, formula.loss) for formula in result.front] == serial
+
+
+def test_an_interruption_keeps_the_best_so_far():
+    def watch(progress):
+        if progress.share > 0.01:
+            raise KeyboardInterrupt
+
+    result = find_formula(numeric_table(X.assign(y=HARD)), "y", Settings(n_jobs=2), watch=watch)
+    assert result.stopped == "interrupted" and result.best.loss < HARD.std()
+
+
+def test_the_final_constants_use_all_rows():
+    big = draw(60_000, a=(1, 4))
+    y = noisy(2.3719 * big.a, 0.1)
+    (slope,) = fitted(big, y, 0.05, loss="squared").best_.constants
+    assert slope.value == pytest.approx(big.a @ y / (big.a @ big.a), rel=1e-9)
+    assert slope.error == pytest.approx(np.std(y - slope.value * big.a) / np.linalg.norm(big.a), rel=0.02)
+
+
+def test_sorted_rows_and_a_rare_regime_do_not_fool_the_sample():
+    rng = np.random.default_rng(0)
+    a = np.sort(np.append(rng.uniform(0, 1, 200_000), rng.uniform(1, 300, 20)))
+    big = pd.DataFrame({"a": a})
+    y = a / (1 + a / 200) + rng.normal(0, 0.02, len(a))
+    np.testing.assert_allclose(fitted(big, y, 0.3).predict(big)[-20:], (a / (1 + a / 200))[-20:], rtol=0.01)
