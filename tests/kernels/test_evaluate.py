@@ -105,7 +105,6 @@ def test_users_operators_tied_constants_and_weights():
     )
 
 
-@pytest.mark.xfail(strict=True, reason="only a constant exponent is seen to be whole")
 def test_a_column_of_whole_numbers_may_be_the_exponent_of_a_negative_base():
     rows = np.array([[-1.0, -2, 0, 2], [2, 3, 0, 2]])
     found = evaluate([encode(call("pow", var(0), var(1)))], Rows.of(rows))[0, :4]

@@ -101,7 +101,6 @@ def test_a_batch_is_fitted_one_by_one_into_copies():
     assert all(map(np.array_equal, programs, originals))
 
 
-@pytest.mark.xfail(strict=True, reason="NaN times a zero weight is NaN")
 def test_a_row_of_no_weight_may_be_undefined():
     weight = (np.arange(300) != 5).astype(float)
     found, _ = fitted(model("a*sqrt(x)", [1]), 3 * np.sqrt(X[0]), weight, rows=X * (2 * weight - 1))

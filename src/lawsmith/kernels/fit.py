@@ -149,7 +149,7 @@ def _normal_equations(
         forward(tape, steps, start)
         result, y, weight = values_of(tape, steps - 1, start), line(rows.y, start), line(rows.weight, start)
         for i in range(BLOCK):
-            residual[i] = (y[i] - result[i]) * weight[i]
+            residual[i] = (y[i] - result[i]) * weight[i] if weight[i] else zero
         if first < count:
             backward(tape, steps, start, weight)
             seen = 0

@@ -167,7 +167,9 @@ def _function(code: int, out: Floats, a: Floats, b: Floats) -> None:
             out[i] = cos(a[i])
     elif code == Code.POW:
         for i in range(BLOCK):
-            out[i] = exp(b[i] * log(a[i]))
+            size, half = exp(b[i] * log(abs(a[i]))), b[i] * like(one, 0.5)
+            sign = one if half == np.floor(half) else -one if b[i] == np.floor(b[i]) else like(one, np.nan)
+            out[i] = size * sign if a[i] < zero else one if a[i] == zero == b[i] else size
     elif code == _WHOLE_POWER:
         for i in range(BLOCK):
             out[i] = one
