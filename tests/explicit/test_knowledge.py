@@ -9,7 +9,12 @@ from lawsmith import LawsmithError
 
 CURVES = [
     ("b1*(1 - exp(-b2*x))", lambda x, a, b: a * (1 - np.exp(-b * x)), (900, 3e-4), (50, 6000)),
-    ("b1/b2*exp(-0.5*((x - b3)/b2)**2)", lambda x, a, s, m: a / s * np.exp(-(((x - m) / s) ** 2) / 2), (3, 7, 812), (700, 900)),
+    (
+        "b1/b2*exp(-0.5*((x - b3)/b2)**2)",
+        lambda x, a, s, m: a / s * np.exp(-(((x - m) / s) ** 2) / 2),
+        (3, 7, 812),
+        (700, 900),
+    ),
     ("b1/(1 + exp(b2 - b3*x))", lambda x, a, b, c: a / (1 + np.exp(b - c * x)), (2e-7, 4, 130), (0, 0.07)),
     ("b1*sin(b2*x)", lambda x, a, w: a * np.sin(w * x), (2, 9.3), (0, 6)),
 ]
@@ -48,12 +53,17 @@ def test_a_hole_sees_only_its_arguments():
 
 def test_a_template_is_physics_and_conversions_are_added_to_it():
     X = draw(theta=(5, 80))
-    best = fitted(X, 2.37 * np.sin(np.radians(X.theta)), template="A*sin(theta)", units={"theta": "deg", "y": "m"}).best_
+    best = fitted(
+        X, 2.37 * np.sin(np.radians(X.theta)), template="A*sin(theta)", units={"theta": "deg", "y": "m"}
+    ).best_
     assert (best.verdict, str(best.constants[0])) == ("exact", "A = 2.37 m")
 
 
 @pytest.mark.parametrize("setting", ["template", "guesses"])
-@pytest.mark.parametrize(("text", "message"), [("x + t", "units"), ("k*exp(t)", "units"), ("x +", "cannot read"), ("2*y", "target")])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("x + t", "units"), ("k*exp(t)", "units"), ("x +", "cannot read"), ("2*y", "target")],
+)
 def test_bad_formulas_are_refused(setting, text, message):
     X = draw(20, x=(1, 4), t=(1, 4))
     with pytest.raises(LawsmithError, match=message):

@@ -63,7 +63,10 @@ def test_constants_and_errors_agree_with_scipy(with_sigma):
 def test_scatter_far_beyond_the_error_bars_is_not_within_noise():
     X = draw(100, a=(1, 5))
     y = 2.37 * X.a + np.random.default_rng(1).normal(0, 0.3, 100)
-    assert [fitted(X, y, 0.03, sigma=bars).best_.verdict for bars in (0.3, 0.03)] == ["within noise", "approximate"]
+    assert [fitted(X, y, 0.03, sigma=bars).best_.verdict for bars in (0.3, 0.03)] == [
+        "within noise",
+        "approximate",
+    ]
 
 
 def test_weights_count_and_bad_ones_are_refused():
@@ -94,7 +97,7 @@ def test_prediction_intervals_hold_new_measurements():
 
 def test_rivals_are_shown_when_a_narrow_range_cannot_tell_them_apart():
     X = draw(12, a=(2, 2.6))
-    result = fitted(X, noisy(2.37 * X.a**2, 0.04), 0.1).result_
+    result = fitted(X, noisy(2.37 * X.a**2.5, 0.04), 0.1).result_
     assert result.rivals and any("about as well" in note for note in result.notes)
 
 
@@ -122,9 +125,21 @@ def test_each_loss_steers_the_constants(loss, reference):
 
 
 @pytest.mark.parametrize(
-    ("loss", "message"), [(lambda y, p: 1 / 0, "ZeroDivision"), (lambda y, p: y[:3], "one a row"), ("squard", "squared")]
+    ("loss", "message"),
+    [(lambda y, p: 1 / 0, "ZeroDivision"), (lambda y, p: y[:3], "one a row"), ("squard", "squared")],
 )
 def test_a_bad_loss_is_named_before_the_search(loss, message):
     X = draw(20, a=(1, 5))
     with pytest.raises(LawsmithError, match=message):
         fitted(X, X.a, loss=loss)
+
+
+def test_a_mean_is_not_snapped_to_a_round_number():
+    assert fitted(draw(5, a=(1, 1)), [1, 2.5, 3, 4, 2]).best_.constants[0].value == pytest.approx(2.5)
+
+
+def test_exact_zeros_do_not_pass_for_noiseless_rows():
+    X = draw(a=(0, 3), b=(1, 3))
+    y = np.floor(X.a) * X.b
+    best = fitted(X, y, 0.05).best_
+    assert not best.scatter.relative and best.unseen_error < y.std()

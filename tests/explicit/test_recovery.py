@@ -46,7 +46,9 @@ def test_any_scale(k):
 @pytest.mark.parametrize("k", [1e-150, 1e150])
 def test_any_scale_beyond_a_power_law(k):
     X = draw(a=(1, 4), b=(1, 4))
-    np.testing.assert_allclose(fitted(X, k * (X.a + np.sin(X.b))).predict(X), k * (X.a + np.sin(X.b)), rtol=1e-9)
+    np.testing.assert_allclose(
+        fitted(X, k * (X.a + np.sin(X.b))).predict(X), k * (X.a + np.sin(X.b)), rtol=1e-9
+    )
 
 
 def test_a_target_that_spans_thirty_decades():

@@ -32,7 +32,9 @@ def test_the_front_does_not_depend_on_the_threads(serial, threads):
 
 def test_a_cluster_gives_the_same_front_even_if_a_worker_dies(serial):
     distributed = pytest.importorskip("distributed")
-    cluster = distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
     with cluster, distributed.Client(cluster) as client:
         victims, rounds = [next(iter(client.run(os.getpid).values()))], []
 

@@ -53,7 +53,9 @@ def test_an_unreachable_target_fails_at_once_or_gets_a_constant_with_a_unit():
         fitted(X, y, units=units, constants="dimensionless")
     (constant,) = fitted(X, y, 0.05, units=units).best_.constants
     assert constant.match == "G"
-    assert UNITS.Quantity(constant.value, constant.unit).m_as("m**3/kg/s**2") == pytest.approx(constants.G, 0.003)
+    assert UNITS.Quantity(constant.value, constant.unit).m_as("m**3/kg/s**2") == pytest.approx(
+        constants.G, 0.003
+    )
 
 
 def test_constants_inside_functions_have_units_too():
@@ -71,7 +73,11 @@ def test_a_real_power_names_its_reference():
 def test_known_constants_enter_the_formula(constants_):
     X = draw(L=(0.1, 2))
     model = fitted(
-        X, 2 * np.pi * np.sqrt(X.L / 9.81), units={"L": "m", "y": "s"}, known={"g": "9.81 m/s**2"}, constants=constants_
+        X,
+        2 * np.pi * np.sqrt(X.L / 9.81),
+        units={"L": "m", "y": "s"},
+        known={"g": "9.81 m/s**2"},
+        constants=constants_,
     )
     assert str(model.best_) == "2*pi*sqrt(L/g)"
     np.testing.assert_allclose(model.predict(X), 2 * np.pi * np.sqrt(X.L / 9.81))

@@ -30,7 +30,9 @@ def _table() -> tuple[list[float], list[ClosedForm]]:
     forms = []
     for p, q in pairs:
         bits = 1.5 * math.log2(p * q) + (p > 1 and q > 1) + 1
-        for power in range(-4, 5) if p * q <= 64 else [0]:
+        for power in (
+            range(-4, 5) if p * q <= 64 else [(p > q) * -2 + 1, 0] if p * q == 180 else [0]
+        ):  # degrees
             value, price = p / q * math.pi**power, bits + _PI_BITS[abs(power)]
             forms.append(ClosedForm(value, price, p, q, power, False))
             perfect = power % 2 == 0 and math.isqrt(p * q) ** 2 == p * q

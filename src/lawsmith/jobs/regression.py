@@ -122,10 +122,13 @@ class _Regression:
                 break
             chosen, starts = rng.permutation(np.union1d(chosen, missed)), [own.tree for own in state.front]
         table = sample if sample.count == whole.count else self._with_steps(whole)
-        front = settle(state, table, self._objective, hurry=stopped == "interrupted")
-        for tree in self.earlier:
-            front.keep(measure(table, front.objective, tree, CLOSE))
-        return self._result(table, front, state, stopped, budget)
+        try:
+            front = settle(state, table, self._objective, hurry=stopped == "interrupted")
+            for tree in self.earlier:
+                front.keep(measure(table, front.objective, tree, CLOSE))
+            return self._result(table, front, state, stopped, budget)
+        except KeyboardInterrupt:
+            return self._result(sample, state.front, state, "interrupted", budget)
 
     def _search(self, state: State, starts: list[Node], budget: Budget, watch: Watcher | None) -> str:
         def report() -> None:

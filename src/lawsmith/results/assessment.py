@@ -174,6 +174,8 @@ class Assessor:
         )
         level *= objective.unit
         scatter = Scatter(level * objective.typical_scale / factor, 0.0, heavy, -offset / factor)
+        if self.table.sigma is not None:
+            return replace(scatter, bars=level)
         if objective.noise.kind == "additive":
             return scatter
         return replace(scatter, additive=level * objective.noise.knee / factor, relative=level)

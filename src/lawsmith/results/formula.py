@@ -34,8 +34,13 @@ class Scatter:
     relative: float = 0.0
     heavy_tails: bool = False
     zero: float = 0.0  # absolute zero, for a target in °C
+    bars: float = 0.0  # the scatter over the user's error bars, if there are any
 
     def describe(self, unit: str = "") -> str:
+        if self.bars:
+            return (
+                f"{short_number(self.bars, 2)} times the error bars" + ", with heavy tails" * self.heavy_tails
+            )
         parts = [f"{short_number(self.additive, 2)} {unit}".strip() + " additive"] * bool(
             self.additive or not self.relative
         )

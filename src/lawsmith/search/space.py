@@ -113,6 +113,9 @@ class Space:
         table[list(codes.values())] = [self._prices[op] for op in codes]
         return table
 
+    def price(self, op: str) -> float:
+        return self._prices[op]
+
     def structure_bits(self, tree: Node) -> float:
         prices = self._prices
         bits, nested = 0.0, list[bool]()  # for each finished subtree, whether it holds a function

@@ -9,11 +9,11 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.expressions.operators import Code
-from lawsmith.expressions.tree import Node, constants, postorder, size, variables
+from lawsmith.expressions.tree import Node, constants, postorder, size, variables, with_constants
 from lawsmith.kernels.evaluate import Trace, evaluate, trace
 from lawsmith.kernels.fit import fit
 from lawsmith.kernels.program import OP, Program
-from lawsmith.search.explicit.objective import Objective
+from lawsmith.search.explicit.objective import Custom, Objective
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.length import PRECISION
 from lawsmith.search.sample import SAMPLE_ROWS, count_distinct
@@ -21,6 +21,7 @@ from lawsmith.search.sample import SAMPLE_ROWS, count_distinct
 _POLE_BITS = 12.0  # a pole among the rows is seldom a law, and always a danger to predictions
 _STAND_IN_BITS = 6.0  # a sliver of a wave can pass for any gentle curve
 _ROWS_A_CYCLE = 3  # with fewer, a wave of any frequency can be made to fit
+_SIMPLEX_CALLS, _SIMPLEX_ROWS = 40, 2_000_000  # of a user's loss: for each constant, and rows in all
 _WIDEST_EXACT = 0.05  # a spread above this is no matter of rounding, however few the digits
 _STRAY_SHARE = 0.01  # of rows, where the source's own arithmetic may have lost more digits than ours
 _STRAY_FACTOR = 1e4
@@ -81,7 +82,28 @@ def refit(problem: Problem, objective: Objective, program: Program, care: Care) 
             program, prediction, spread = moved, new, after
         if not after < before * (1 - max(care.tolerance, 1e-9) * 10):
             break
+    if care is FINAL and isinstance(objective, Custom) and spread < math.inf:
+        return _by_simplex(problem, objective, program)
     return program, prediction
+
+
+def _by_simplex(problem: Problem, objective: Objective, program: Program) -> tuple[Program, Floats]:
+    """Reweighting only nears the optimum of a loss that is no sum over rows, or not least at no error."""
+    from scipy.optimize import minimize
+
+    tree = problem.space.decode(program)
+    leaves = constants(tree)
+
+    def moved(factors: Floats) -> Program:
+        scaled = [leaf._replace(value=leaf.value * float(k)) for leaf, k in zip(leaves, factors, strict=True)]
+        return problem.space.encode(with_constants(tree, scaled))
+
+    def loss(factors: Floats) -> float:
+        return min(math.inf, objective.loss(predict(problem, moved(factors))))
+
+    calls = min(_SIMPLEX_CALLS * len(leaves), _SIMPLEX_ROWS // problem.count + 2)
+    program = moved(minimize(loss, np.ones(len(leaves)), method="Nelder-Mead", options={"maxfev": calls}).x)
+    return program, predict(problem, program)
 
 
 def measure(problem: Problem, objective: Objective, tree: Node, care: Care | None) -> Candidate:

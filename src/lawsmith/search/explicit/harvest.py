@@ -21,12 +21,20 @@ from lawsmith.search.length import PRECISION
 
 SIZE_SLACK = 16  # nodes past the limit that a lead may have, since polishing will take some away
 _NEAR = 0.06  # a constant this close to a round number will probably snap to it
-_MARGIN_BITS = 6.0
+_MARGIN_BITS, _CONTENDING_BITS = 6.0, 15.0
 _SAME = 1e-6  # of a spread: what a quick fit leaves unsettled
+_BITS_A_PLACE = 6.0  # of description length, that weigh as much as a place twice as far down
 _BITS_A_NODE = 3.0
 _CONTENDERS = 10  # places below this are all alike
 # Work: of Python for one formula, and of kernels for each of its nodes on each row.
 _FORMULA_WORK, _NODE_ROW_WORK = 3.5e-4, 5e-9
+
+
+class Taste(NamedTuple):
+    """How a walk trades length for accuracy; see `Standings.priority`."""
+
+    tilt: float = math.inf
+    evidence: float = 0.0
 
 
 class Standings(NamedTuple):
@@ -36,19 +44,22 @@ class Standings(NamedTuple):
     spreads: Floats
 
     def leading(self) -> "Standings":
-        keep = self.priority(*self, math.inf) < math.log2(_CONTENDERS)
+        keep = self.priority(*self, Taste()) < math.log2(_CONTENDERS)
         return Standings(self.bits[keep], self.spreads[keep])
 
-    def priority(self, bits: Floats, spreads: Floats, tilt: float, visits: Floats | int = 0) -> Floats:
+    def priority(self, bits: Floats, spreads: Floats, taste: Taste, visits: Floats | int = 0) -> Floats:
         """Lower is better: the log of one's place among formulas as short, plus one for every `tilt` bits.
 
         Description length will not do here. On clean data it always prefers one more term, and the
         search would pile up approximations, while the law lies a step or two from a short formula.
+        Under noise it will do, and is used if the taste has `evidence`.
         """
+        if taste.evidence:
+            return (bits + taste.evidence * np.log2(spreads)) / _BITS_A_PLACE + np.log2(1 + visits)
         rivals = np.where(self.bits <= bits[:, None], self.spreads, np.inf)
         place = (rivals < spreads[:, None] * (1 - 1e-6)).sum(axis=1)
         lead = np.log2(spreads / rivals.min(axis=1, initial=1.0)).clip(max=0)
-        return np.where(spreads < np.inf, np.log2(1 + place + visits) + lead + bits / tilt, np.inf)
+        return np.where(spreads < np.inf, np.log2(1 + place + visits) + lead + bits / taste.tilt, np.inf)
 
 
 class Brief(NamedTuple):
@@ -60,6 +71,7 @@ class Brief(NamedTuple):
     weights: Floats  # for least squares, near the best formula
     standings: Standings
     leaders: Standings  # those among them that a new formula must be measured against
+    is_noisy: bool  # whether the best formula's residuals are mostly noise
 
 
 class Lead(NamedTuple):
@@ -146,7 +158,12 @@ class Harvester:
         )
 
     def _polish(self, lead: Lead) -> Lead:
-        candidate, fits = polish(self.problem, self.objective, lead.tree)
+        # Under noise a few bits decide, so a contender must be seen at its shortest.
+        length = self.objective.length(*lead[1:])
+        thorough = (
+            self.brief.is_noisy and length < self._bars[0, -1] + _CONTENDING_BITS and size(lead.tree) < 30
+        )
+        candidate, fits = polish(self.problem, self.objective, lead.tree, thorough)
         self._charge(candidate.size, 2 * fits)
         if candidate.bits + candidate.spread == math.inf:
             return lead

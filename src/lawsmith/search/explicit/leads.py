@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from lawsmith.expressions.tree import Node
-from lawsmith.search.explicit.harvest import Lead, Standings
+from lawsmith.search.explicit.harvest import Lead, Standings, Taste
 
 _KEPT = 400
 _KEEPING_TILT = 30.0
@@ -43,14 +43,17 @@ class Leads:
         self._leads, self._visits = {}, {_mark(lead): visits for lead, visits in leads}
         self.add(lead for lead, _ in leads)
 
-    def take(self, tilts: Iterable[float]) -> list[Lead]:
+    def take(self, tilts: Iterable[float], evidence: float = 0.0) -> list[Lead]:
         """For each tilt, the lead that then comes first, without repeats while others remain."""
         self._trim()
         leads, standings = list(self), self.standings()
         if not leads:
             return []
         visits = np.array([self._visits.get(mark, 0) for mark in self._leads])
-        places, taken = standings.priority(*standings, math.inf, _VISIT_PLACES * visits**2), []
+        places, taken = (
+            standings.priority(*standings, Taste(evidence=evidence), _VISIT_PLACES * visits**2),
+            [],
+        )
         for tilt in tilts:
             index = int(np.argmin(places + standings.bits / tilt))
             taken.append(leads[index])
@@ -60,7 +63,7 @@ class Leads:
     def _trim(self) -> None:
         if len(self._leads) > 1.25 * _KEPT:
             marks, standings = list(self._leads), self.standings()
-            order = np.argsort(standings.priority(*standings, _KEEPING_TILT), kind="stable")
+            order = np.argsort(standings.priority(*standings, Taste(_KEEPING_TILT)), kind="stable")
             self._leads = {marks[i]: self._leads[marks[i]] for i in order[:_KEPT].tolist()}
 
 

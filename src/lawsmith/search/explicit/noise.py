@@ -106,8 +106,10 @@ def likeliest(
     problem: Problem, predictions: Iterable[tuple[Floats, int, float]], heavy_tails: bool
 ) -> tuple[Noise, int]:
     """The noise, and which of the (prediction, constants, bits), that together describe y best."""
-    typical = float(np.median(np.abs(problem.y)))
-    knees = [math.inf] if problem.sigma is not None else [math.inf, 0.0, *(typical * knee for knee in _KNEES)]
+    # Exact zeros would have no noise at all under a relative kind, and would then decide everything.
+    knees = [math.inf]
+    if problem.sigma is None and problem.y.all():
+        knees += [0.0, *(float(np.median(np.abs(problem.y))) * knee for knee in _KNEES)]
     # A quantity that spans decades is seldom measured to a fixed place; one that does not usually is.
     low, high = np.abs(problem.y).min(), np.abs(problem.y).max()
     relative_bits = -3.0 if high > 10 * low and not problem.y.min() <= 0 <= problem.y.max() else 1.0

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
 
 from lawsmith.expressions.simplify import shortest, simplify
 from lawsmith.expressions.tree import (
-    ONE,
     Node,
     call,
     const,
     constants,
     monomial,
     postorder,
+    rewrites,
+    size,
     substitute,
-    transform,
     var,
     with_constants,
 )
@@ -23,18 +26,20 @@ from lawsmith.search.explicit.fitting import CLOSE, Candidate, measure, standard
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.snapping import exponents_among_constants, snaps, ties
+from lawsmith.search.space import Space
 
 FEW_DIGITS = 1e-4  # a match to the table's digits, at a spread above this, may be luck
 _MOST_TRIALS = 40
 _FACTORED_NODES = 4000
+_DIGIT_BITS = 10.0  # what a constant's digits cost where no residual can say
 _KNOWN_PRODUCTS = 12
 
 
 def rank(candidate: Candidate, objective: Objective) -> tuple[float, float]:
     """Lower is better. Among formulas that are equally exact, what is left is rounding, so only length counts."""
     if candidate.exactness and candidate.spread < FEW_DIGITS and candidate.bits < math.inf:
-        return -candidate.exactness, candidate.bits + candidate.parameters * (
-            10.0 + 10.0 * candidate.exactness
+        return -candidate.exactness, candidate.bits + candidate.parameters * _DIGIT_BITS * (
+            1 + candidate.exactness
         )
     return 0, candidate.length(objective)
 
@@ -42,32 +47,23 @@ def rank(candidate: Candidate, objective: Objective) -> tuple[float, float]:
 def polish(
     problem: Problem, objective: Objective, tree: Node, thorough: bool = False
 ) -> tuple[Candidate, int]:
-    """The polished formula, and the fits that it took. An exact one is also factored, as is any if `thorough`."""
+    """The polished formula, and the fits that it took. One that is exact, or if `thorough` any, is factored."""
     best = measure(problem, objective, simplify(tree, problem.space.algebra), CLOSE)
-    trials, tried, factored = 1, set[Node](), False
-    while best.spread < math.inf and trials < _MOST_TRIALS:
-        for variant in _variants(problem, objective, best, thorough):
-            if variant not in tried and trials < _MOST_TRIALS:
-                tried.add(variant)
-                trials += 1
-                other = measure(problem, objective, variant, CLOSE)
-                if _is_better(other, best, objective):
+    tried, improved, extra = {best.tree}, True, 0
+    while improved and best.spread < math.inf:
+        improved = False
+        nodes = _FACTORED_NODES // (1 if best.exactness else 6 if thorough else 16)
+        forms = _variants(problem, objective, best, nodes)
+        if thorough or best.exactness:
+            forms = chain(forms, map(factor, [problem], [best.tree], [nodes]))
+            extra += best.size // 6
+        for form in forms:
+            if form not in tried and len(tried) < _MOST_TRIALS:
+                tried.add(form)
+                if improved := _is_better(other := measure(problem, objective, form, CLOSE), best, objective):
                     best = other
                     break
-        else:
-            if factored or not (thorough or best.exactness):
-                break
-            factored, trials = True, trials + best.size // 3
-            other = measure(
-                problem,
-                objective,
-                factor(problem, best.tree, _FACTORED_NODES // (1 if best.exactness else 4)),
-                CLOSE,
-            )
-            if other.tree == best.tree or rank(other, objective) > rank(best, objective):
-                break
-            best = other
-    return best, trials
+    return best, len(tried) + extra
 
 
 def factor(problem: Problem, tree: Node, nodes: int = _FACTORED_NODES) -> Node:
@@ -75,11 +71,8 @@ def factor(problem: Problem, tree: Node, nodes: int = _FACTORED_NODES) -> Node:
     space = problem.space
 
     def cost(form: Node) -> float:
-        return (
-            space.structure_bits(form)
-            + 10 * len(constants(form))
-            + 1e3 * (not space.language.uses_only_own(form))
-        )
+        foreign = not space.language.uses_only_own(form)
+        return space.structure_bits(form) + _DIGIT_BITS * len(constants(form)) + 1e3 * foreign
 
     return shortest(tree, space.algebra, cost, nodes)
 
@@ -90,69 +83,62 @@ def _is_better(other: Candidate, best: Candidate, objective: Objective) -> bool:
     return rank(other, objective) < rank(best, objective)
 
 
-def _variants(problem: Problem, objective: Objective, best: Candidate, thorough: bool) -> Iterator[Node]:
+def _variants(problem: Problem, objective: Objective, best: Candidate, nodes: int) -> Iterator[Node]:
     """Shorter formulas within the constants' errors, the boldest first."""
     space, tree, leaves = problem.space, best.tree, constants(best.tree)
-    if not leaves:
+    if not leaves or (best.size == 1 and not best.exactness):  # a mean is no law, and has no exact value
         return
-    values, count = [leaf.value for leaf in leaves], problem.count
-    traced = trace(space.encode(tree), problem.rows.weighted(objective.precision))
+    errors = _errors(problem, objective, best)
+    if problem.fixed_columns and not space.has_template:
+        yield from _with_known_constants(problem, tree, errors)
+    yield from _snapped(space, best, errors)
+    # A number may merge into the constants: a/(1 + b*x) is c/(d + x), and a*exp(x - 1) is b*exp(x).
+    for thawed in rewrites(tree, _with_free_term):
+        if len(constants(form := simplify(thawed, space.algebra))) <= len(leaves) and size(form) < best.size:
+            yield form
+    for tied in () if space.has_template else ties([leaf.value for leaf in leaves], errors):
+        if len(constants(form := factor(problem, with_constants(tree, tied), nodes))) < len(leaves):
+            yield form
+
+
+def _errors(problem: Problem, objective: Objective, best: Candidate) -> list[float]:
+    values, count = [leaf.value for leaf in constants(best.tree)], problem.count
+    traced = trace(problem.space.encode(best.tree), problem.rows.weighted(objective.precision))
     prediction, jacobian = traced.values[-1, :count], traced.jacobian()[:, :count]
     weights = objective.weights(prediction, 0.3)
     residuals = (problem.y - prediction) * weights
     level = math.sqrt(residuals @ residuals / max(min(count, objective.evidence) - len(values), 1))
-    errors = standard_errors(jacobian * (weights / objective.precision), values, max(level, 1e-15))[
-        0
-    ].tolist()
-    if best.exactness:  # what is left is rounding, so any value within it will do
-        errors = [max(error, best.spread * abs(value)) for error, value in zip(errors, values, strict=True)]
+    errors, _ = standard_errors(jacobian * (weights / objective.precision), values, max(level, 1e-15))
+    # What an exact fit leaves is rounding, so any value within that will do.
+    return np.maximum(errors, bool(best.exactness) * best.spread * np.abs(values)).tolist()
+
+
+def _snapped(space: Space, best: Candidate, errors: list[float]) -> Iterator[Node]:
+    """With all the well-determined constants made exact, then with one at a time."""
+    tree, leaves = best.tree, constants(best.tree)
     carriers = space.assign(tree).carriers if space.has_units else []
     options = [
-        [] if leaf.label else list(snaps(leaf.value, error, is_exponent, leaf in carriers, space.is_closed))
-        for leaf, error, is_exponent in zip(leaves, errors, exponents_among_constants(tree), strict=True)
+        (i, exact)
+        for i, (leaf, is_exponent) in enumerate(zip(leaves, exponents_among_constants(tree), strict=True))
+        for exact in snaps(leaf.value, errors[i], is_exponent, leaf in carriers, space.is_closed)
+        if not leaf.label
     ]
-
-    def snapped(choice: dict[int, Node]) -> Node:
-        return simplify(
+    # Constants with a huge error are redundant: only one of them can go at a time.
+    sure = {
+        i: exact for i, exact in reversed(options) if errors[i] < 0.1 * abs(leaves[i].value) or best.exactness
+    }
+    options.sort(
+        key=lambda own: (own[1].value != 0, abs(leaves[own[0]].value - own[1].value) / (errors[own[0]] or 1))
+    )
+    for choice in [sure] * (len(sure) > 1) + [{i: exact} for i, exact in options]:
+        yield simplify(
             with_constants(tree, [choice.get(i, leaf) for i, leaf in enumerate(leaves)]), space.algebra
         )
 
-    if problem.fixed_columns and not space.has_template:
-        yield from _with_known_constants(problem, tree, errors)
-    # Constants with a huge error are redundant: only one of them can go at a time.
-    sure = {
-        i: own[0]
-        for i, own in enumerate(options)
-        if own and (errors[i] < 0.1 * abs(values[i]) or best.exactness)
-    }
-    if len(sure) > 1:
-        yield snapped(sure)
-    single = [
-        (abs(values[i] - exact.value) / errors[i], i, exact) for i, own in enumerate(options) for exact in own
-    ]
-    for _, i, exact in sorted(single, key=lambda entry: (entry[2].value != 0, entry[0])):
-        yield snapped({i: exact})
-    # a/(1 + b*x) has as many constants as c/(d + x), and more nodes.
-    ones = transform(
-        tree,
-        lambda n: (
-            n._replace(args=(const(1), n.args[1])) if n.op in ("add", "sub") and n.args[0] == ONE else n
-        ),
-    )
-    if ones != tree and len(constants(form := simplify(ones, space.algebra))) <= len(leaves):
-        yield form
-    if not any(node.label for node in postorder(tree)):
-        for tied in ties(values, errors):
-            if len(
-                constants(
-                    form := factor(
-                        problem,
-                        with_constants(tree, tied),
-                        _FACTORED_NODES // (4 if thorough or best.exactness else 16),
-                    )
-                )
-            ) < len(leaves):
-                yield form
+
+def _with_free_term(node: Node) -> Iterator[Node]:
+    if node.op in ("add", "sub") and any(arg.op == "num" for arg in node.args):
+        yield node._replace(args=tuple(const(arg.value) if arg.op == "num" else arg for arg in node.args))
 
 
 def _with_known_constants(problem: Problem, tree: Node, errors: list[float]) -> Iterator[Node]:

@@ -15,7 +15,7 @@ from lawsmith.kernels.graft import graft
 from lawsmith.kernels.program import BLOCK, OP, Program, Rows, pack
 from lawsmith.search.bank.build import Bank
 from lawsmith.search.explicit.fitting import predict
-from lawsmith.search.explicit.harvest import SIZE_SLACK, Brief, Harvest, Harvester, Lead
+from lawsmith.search.explicit.harvest import SIZE_SLACK, Brief, Harvest, Harvester, Lead, Taste
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
 from lawsmith.search.explicit.moves import (
     REPLACE,
@@ -52,7 +52,7 @@ _STEP_WORK, _FLOP_WORK, _NODE_ROW_WORK = 1.2e-3, 1.2e-11, 1.5e-9
 
 class Start(NamedTuple):
     lead: Lead
-    tilt: float  # see Standings.priority: a small one keeps the walk's formulas short
+    taste: Taste
 
 
 def refine(
@@ -66,7 +66,7 @@ def refine(
 ) -> Harvest:
     """A task: walk from each start in turn, for as long as it finds leading formulas, until `work` is spent."""
     harvester = Harvester(problem, brief)
-    for lead, tilt in starts:
+    for lead, taste in starts:
         knee = None if noisy else _KNEES[rng.integers(len(_KNEES))]
         for _ in range(_LONGEST_WALK):
             if harvester.harvest.work > work or harvester.harvest.is_exact:
@@ -78,9 +78,9 @@ def refine(
             else:
                 weights = brief.objective.precision
             harvester.harvest.visited.append(lead)
-            family = [lead, *Step(harvester, lane, weights, rng).improve(lead, tilt, noisy)]
+            family = [lead, *Step(harvester, lane, weights, rng).improve(lead, taste, noisy)]
             bits, spreads = np.array([(own.bits, own.spread) for own in family]).T
-            best = int(np.argmin(brief.leaders.priority(bits, spreads, tilt, np.eye(len(family))[0])))
+            best = int(np.argmin(brief.leaders.priority(bits, spreads, taste, np.eye(len(family))[0])))
             if not best:
                 break
             lead = family[best]
@@ -104,7 +104,7 @@ class Step:
         self.rows: Rows = harvester.problem.head(self.count, weights)
         self.floor = float(np.square(self.rows.y * self.rows.weight * PRECISION).sum())
 
-    def improve(self, lead: Lead, tilt: float, noisy: bool) -> list[Lead]:
+    def improve(self, lead: Lead, taste: Taste, noisy: bool) -> list[Lead]:
         loose = self.rng.random() < _LOOSE_SHARE
         sites, error = self._sites(simplify(lead.tree, self.space.loose_algebra) if loose else lead.tree)
         if sites is None:
@@ -121,17 +121,17 @@ class Step:
         evidence = _EVIDENCES[self.rng.integers(len(_EVIDENCES))] * (self.count / 32 if noisy else 1)
         thrift = 1 if self.count <= 2 * BLOCK else 3  # many rows make each fit dear, and screening sure
         lines = screened_grafts(
-            sites, bank, shelf, [moves[i] for i in chosen], places[chosen], evidence, -(-_PICKS // thrift))
+            sites, bank, shelf, [moves[i] for i in chosen], places[chosen], evidence, -(-_PICKS // thrift)
+        )
         offset = lead.bits - self._bits(*pack([sites.program]))[0]
 
         def priority(errors: Floats, bits: Floats) -> Floats:
             """As if a variant's spread and price stood to the lead's as they do on these rows."""
             ratio = errors / error
-            place = self.harvester.brief.leaders.priority(
-                bits + offset, lead.spread * np.sqrt(ratio), math.inf
-            )
+            leaders, level = self.harvester.brief.leaders, taste._replace(tilt=math.inf)
+            place = leaders.priority(bits + offset, lead.spread * np.sqrt(ratio), level)
             stale = (np.abs(ratio - 1) < _SAME) | ((ratio > _WORST_LOSS) & (place > -0.1))
-            return np.where(stale, np.inf, place + bits / tilt)
+            return np.where(stale, np.inf, place + bits / taste.tilt)
 
         others = [self.space.encode(form) for form in _exponent_forms(self.space, lead.tree)]
         best = self._best_variants(sites, bank, lines, _BENDS // thrift, others, priority, 2 * _OFFERED)

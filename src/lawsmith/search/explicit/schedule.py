@@ -10,7 +10,8 @@ import numpy as np
 
 from lawsmith.expressions.tree import postorder, skeleton, variables
 from lawsmith.search.bank.build import Hint
-from lawsmith.search.explicit.harvest import Lead
+from lawsmith.search.explicit.alike import alike_tasks
+from lawsmith.search.explicit.harvest import Taste
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
 from lawsmith.search.explicit.openings import Openings, Task
@@ -60,6 +61,8 @@ class Schedule:
         yield [*views[:2], libraries[0], views[2], libraries[1], *views[3:]]
         yield self.walks(lane, _TASKS, _TASK_WORK / 2)
         for cycle in count(1):
+            if tasks := alike_tasks(state, self.varying, cycle - 1, self.rngs(1)[0]):
+                yield tasks
             yield from self._cycle(cycle)
 
     def _cycle(self, cycle: int) -> Iterator[Sequence[Task]]:
@@ -104,22 +107,18 @@ class Schedule:
         state, brief, rngs = self.state, self.state.brief(), self.rngs(count)
         evolving = self.islands.tasks(state, brief, lane.columns, work, rngs) if evolve else []
         rngs = rngs[len(evolving) :]
-        tilts = np.exp(task_rng(self.seed, self._round, count).uniform(*np.log(_TILTS), len(rngs) * _STARTS))
-        starts = list(map(Start, state.leads.take(tilts), tilts.tolist()))
-        if state.is_noisy and state.front:  # here description length is a sound guide, so its favourites go first
-            favourites = sorted(state.front, key=state.front.rank)[: len(rngs) // 2]
-            starts[:0] = [Start(Lead(c.tree, c.bits, c.parameters, c.spread), _TILTS[0]) for c in favourites]
+        tilts = task_rng(self.seed, self._round, count).uniform(*np.log(_TILTS), len(rngs) * _STARTS)
+        tilts = np.exp(tilts).tolist()
+        starts = [
+            Start(lead, Taste(tilt)) for lead, tilt in zip(state.leads.take(tilts), tilts, strict=False)
+        ]
+        if state.is_noisy:  # then description length is a sound guide, and leads two walks in three
+            evidence, places = state.objective.evidence, [i for i in range(len(starts)) if i % 3 < 2]
+            for i, lead in zip(places, state.leads.take([math.inf] * len(places), evidence), strict=True):
+                starts[i] = Start(lead, Taste(evidence=evidence * tilts[i] / _TILTS[1] * 2))
+        walk = partial(refine, brief=brief, lane=lane, work=work, noisy=self.is_noisy)
         return evolving + [
-            partial(
-                refine,
-                brief=brief,
-                lane=lane,
-                starts=starts[i :: len(rngs)],
-                work=work,
-                noisy=self.is_noisy,
-                rng=rng,
-            )
-            for i, rng in enumerate(rngs)
+            partial(walk, starts=starts[i :: len(rngs)], rng=rng) for i, rng in enumerate(rngs)
         ]
 
     def _charged(self, lane: Lane) -> Lane:
@@ -139,7 +138,9 @@ class Schedule:
         """Odd cycles spend the whole bank on the columns that the best formula uses; even ones look for more."""
         state, problem = self.state, self.problem
         used = (
-            [column for column in variables(state.front.best.tree) if column in self.varying] if cycle else []
+            [column for column in variables(state.front.best.tree) if column in self.varying]
+            if cycle and state.front
+            else []
         )
         if cycle % 2 and 0 < len(used) <= FEW:
             columns = used

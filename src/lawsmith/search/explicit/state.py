@@ -48,6 +48,7 @@ class State:
             weights,
             standings,
             standings.leading(),
+            self.is_noisy,
         )
 
     def absorb(self, harvest: Harvest) -> None:

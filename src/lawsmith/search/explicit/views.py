@@ -109,7 +109,9 @@ class View(ABC):
         u = guide / prefactor
         # Powers of u are taken at size 1, so that none overflows.
         middle = np.sort(np.nan_to_num(u))[rows // 2]
-        self.size = float(np.copysign(np.abs(u[np.isfinite(u)]).mean(), middle)) if self.link.power else 1.0
+        self.size = (
+            float(np.copysign(np.abs(u[np.isfinite(u)]).sum() / rows, middle)) if self.link.power else 1.0
+        )
         u = u / self.size
         seen, weights = (
             self.link.forward(u),
@@ -124,7 +126,7 @@ class View(ABC):
             (self.link.power in (1, -1, None) or np.mean(u < 0) < 0.2)
             and defined.mean() > 0.8
             and (self.link.power or not abs(self.key) > KEY_TOLERANCE)
-            and np.nanmax(np.abs(u)) < self.link.largest
+            and np.abs(u).max(where=defined, initial=0) < self.link.largest
             and space.language.uses_only_own(self.link.inverse)
         )
 

@@ -49,7 +49,7 @@ class Breeder:
         sizes, bits = [size(own) for own in parents], [space.structure_bits(own) for own in parents]
         recipes, prices = [], []
         for op in language.operators:
-            own = space.structure_bits(Node(op))
+            own = space.price(op)
             for places in product(range(len(parents)), repeat=arity(op)):
                 # A parent used twice is counted once, as in a square.
                 distinct = set(places)
