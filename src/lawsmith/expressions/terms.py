@@ -204,12 +204,13 @@ class Algebra:
         if len(inner) == 1:
             ((factors, coefficient),) = args[0].items()
             plain = coefficient == 1 and not is_fitted(coefficient)
-            if plain and len(factors) == 1:
-                base, exponent = factors[0]
-                if exponent == 1 and (op, base.op) in _INVERSES:
-                    return scaled(self.terms(base.args[0]), outside)
-                if op == "log" and exponent != 1 and self.is_positive(base, exponent):
-                    return scaled(self.terms(call("log", base)), exponent)
+            base, exponent = factors[0] if factors else (node, 0.0)
+            if plain and len(factors) == 1 and exponent == 1 and (op, base.op) in _INVERSES:
+                return scaled(self.terms(base.args[0]), outside)
+            shared = all(abs(own[1]) == abs(exponent) and self.is_positive(*own) for own in factors)
+            if plain and op == "log" and exponent != 1 and shared:
+                inside = _product_tree(1.0, tuple((own, power / exponent) for own, power in factors), True)
+                return scaled(self.terms(call("log", inside)), exponent)
         # A free factor inside a logarithm would only repeat a free term outside it.
         build = self._sum_tree if op == "log" and len(inner) == 1 else self.tree
         return {((Node(op, tuple(map(build, args)), 0.0, node.label), 1.0),): outside}
@@ -237,13 +238,17 @@ class Algebra:
             total = Node("add" if coefficient > 0 else "sub", (total, term))
         return total
 
+    def _negated(self, base: Node) -> Node | None:
+        """-(a - b) as b - a, and -log(a/b) as log(b/a)."""
+        if base.op == "log" and base.args[0].op == "div" and base.args[0].args[0] != ONE:
+            return call("log", call("div", *reversed(base.args[0].args)))
+        tight = Algebra(self.positive)
+        return tight._sum_tree(scaled(tight.terms(base), -1.0)) if base.op == "sub" else None
+
     def _term_tree(self, coefficient: float, factors: Factors) -> Node:
-        if coefficient < 0:  # -(a - b) is b - a
+        if coefficient < 0:
             for place, (base, exponent) in enumerate(factors):
-                if base.op == "sub" and exponent % 2 == 1:
-                    flipped = Algebra(self.positive)._sum_tree(
-                        scaled(Algebra(self.positive).terms(base), -1.0)
-                    )
+                if exponent % 2 == 1 and (flipped := self._negated(base)):
                     factors = (*factors[:place], (flipped, exponent), *factors[place + 1 :])
                     coefficient = times(-1.0, coefficient)
                     break
