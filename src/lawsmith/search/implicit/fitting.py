@@ -150,6 +150,11 @@ def measure(cloud: Cloud, tree: Node, steps: int = 8, relative: bool = False) ->
         node.op in OPERATORS and node.op not in _ALGEBRAIC for node in postorder(tree)
     )
     contrast = _contrast(cloud, surface, part, offsets, parameters, relative)
+    if (
+        relative and CHANCE_CONTRAST < contrast
+    ):  # the kind of noise is for the fit; it should not decide the test
+        additive = surface.offsets(part.X, part.scales[False])
+        contrast = max(contrast, _contrast(cloud, surface, part, additive, parameters, False))
     relation = Relation(tree, bits, parameters, spread, contrast, len(distances), relative=relative)
     if contrast < CHANCE_CONTRAST:
         return relation
@@ -233,7 +238,7 @@ def _exactness(cloud: Cloud, surface: Surface, part: Part, offsets: Offsets, spr
     if np.mean(error <= arithmetic) >= _QUANTILES[-1]:
         exact = Exactness.TO_ARITHMETIC
     elif (
-        within.mean() >= 0.97 and np.mean(np.square(shares)) < 1.6 / 12
+        within.mean() >= _QUANTILES[-1] and np.mean(np.square(shares)) < 1.6 / 12
     ):  # a uniform error's variance is 1/12
         exact = Exactness.TO_THE_DIGITS
     else:

@@ -69,8 +69,8 @@ def _blanket(
         basis = np.vstack([basis, lines])
 
 
-def free_columns(cloud: Cloud, laws: Sequence[Node], group: Group) -> Group:
-    """The group without each column that the laws fix, given those before it."""
+def free_columns(cloud: Cloud, laws: Sequence[Node], group: Group, slack: float = 1e-10) -> Group:
+    """The group without each column that the laws fix, given those before it, to within a variance of `slack`."""
     if not laws:
         return group
     columns, basis, _ = normals(cloud, laws, cloud.X[:, :_NORMAL_ROWS])
@@ -80,7 +80,7 @@ def free_columns(cloud: Cloud, laws: Sequence[Node], group: Group) -> Group:
     for column in group:
         if column in columns:
             trial = [*bound, columns.index(column)]
-            if np.median(np.linalg.eigvalsh(tangents[:, trial][:, :, trial])[:, 0]) < 1e-10:
+            if np.median(np.linalg.eigvalsh(tangents[:, trial][:, :, trial])[:, 0]) < slack:
                 continue
             bound = trial
         free.append(column)

@@ -13,9 +13,11 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.dimensions.vector import KEY_TOLERANCE
-from lawsmith.expressions.tree import ONE, Node, call, chain, num, power, var
+from lawsmith.expressions.tree import ONE, Node, call, chain, const, monomial, num, power, substitute, var
 from lawsmith.expressions.values import values as evaluate
 from lawsmith.search.bank.build import Bank, Hint
+from lawsmith.search.bank.monomials import with_dimension
+from lawsmith.search.bank.recipes import Recipe, recipes
 from lawsmith.search.implicit.fitting import Relation, noise_level, row_weights
 from lawsmith.search.implicit.geometry import Surface, directions, normals, projected
 from lawsmith.search.implicit.problem import Cloud
@@ -25,6 +27,8 @@ _SHUFFLED_ROWS = 96
 _MOST_FACTORS = 10
 _REPEAT_BITS = 1.5  # a factor again, as in a square
 _WIDEST_ANGLE = 20.0  # radians: a column that spreads more is not an angle
+_MOST_GROUPS = 24  # dimensionless products that go under functions
+_CHEAP_SCAN, _DEAREST_SCAN = 5, 10  # of a recipe's cost
 _NARROW = 100.0  # spreads from zero
 _LARGEST_EXPONENT = 30.0
 _MOST_PAIRED = 8  # columns, up to which their sums and differences are factors too
@@ -84,13 +88,13 @@ def probe(
 
 
 def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
-    """The factors of a family's terms: `powers`, `ratios`, `sums`, `waves`, `growth`, or `all`."""
+    """The factors of a family's terms: `powers`, `ratios`, `sums`, `waves`, `growth`, `groups` or `all`."""
     space, X = cloud.space, cloud.X
     bits = 1 + math.log2(len(columns))
     if not space.unit_constants:  # no fitted constant can then stand in for a known one
         columns = [*columns, *cloud.fixed_columns[:4]]
     found = [Atom(var(c), space.keys[c], bits) for c in columns]
-    if family in ("ratios", "growth", "all"):
+    if family in ("ratios", "growth", "groups", "all"):
         found += [Atom(call("div", ONE, var(c)), -space.keys[c], bits + 1) for c in columns if cloud.signs[c]]
     smooth = [c for c in columns if cloud.levels[c] > 2]
     if family in ("sums", "all") and len(smooth) <= _MOST_PAIRED:
@@ -113,11 +117,57 @@ def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
             if cloud.signs[c] > 0:
                 found.append(Atom(call("sqrt", var(c)), space.keys[c] / 2, bits + 2.5))
                 found += [Atom(call("log", var(c)), 0.0, bits + 1.5)] * (c in pure or space.unit_constants)
+    if family == "groups" and smooth:
+        exponents, ranks = with_dimension(space, smooth)
+        for own, rank in zip(exponents[:_MOST_GROUPS], ranks.tolist(), strict=False):
+            group = substitute(monomial(own.tolist()), [var(c) for c in smooth])
+            found += [Atom(tree, 0.0, bits + rank / 2) for tree in _functions(group)]
     if family == "all":
         others = [op for op in space.language.operators if op in ("tan", "atan", "sinh", "cosh", "tanh")]
         others += [op for op, arity in space.language.signatures.values() if arity == 1]
         found += [Atom(call(op, var(c)), 0.0, bits + 3) for op in others for c in pure]
     return [atom for atom in found if space.language.uses_only_own(atom.tree)]
+
+
+def _functions(group: Node) -> list[Node]:
+    rise, fall = call("exp", group), call("exp", call("neg", group))
+    return [
+        call("sin", group),
+        call("cos", group),
+        rise,
+        fall,
+        call("add", rise, fall),
+        call("log", call("add", ONE, group)),
+    ]
+
+
+def scanned(cloud: Cloud, columns: Sequence[int], X: Floats) -> Library:
+    """The bank's functions with constants inside, at every point of their grids.
+
+    All take each column; the cheapest also take its square and its reciprocal, as in exp(-E/T).
+    """
+    space, parts = cloud.space, []
+    for c in columns:
+        if cloud.levels[c] > 2 and (space.unit_constants or not abs(space.keys[c]) > KEY_TOLERANCE):
+            others = [power(var(c), 2), *[call("div", ONE, var(c))] * bool(cloud.signs[c])]
+            for recipe in recipes(space.language):
+                if recipe.grid and recipe.cost <= _DEAREST_SCAN:
+                    parts.append(_scan(recipe, var(c), space.keys[c] if recipe.powers else 0.0, X))
+                    parts += [_scan(recipe, own, 0.0, X) for own in others if recipe.cost <= _CHEAP_SCAN]
+    return joined(listed([], X), *parts)
+
+
+def _scan(recipe: Recipe, argument: Node, key: float, X: Floats) -> Library:
+    assert recipe.grid
+    a = evaluate(argument, X, X.shape[1])
+    numbers = np.array(recipe.grid(np.sort(a[:_SHUFFLED_ROWS]))).T
+    operands = [np.tile(a, len(numbers)), a, *np.repeat(numbers.T, len(a), axis=1)]
+    return Library(
+        evaluate(recipe.pattern, operands, len(operands[0])).reshape(len(numbers), len(a)),
+        np.full(len(numbers), key),
+        np.full(len(numbers), recipe.cost + 2.0 * bool(argument.args)),
+        lambda place: substitute(recipe.pattern, [argument, ONE, *map(const, numbers[place])]),
+    )
 
 
 def centred(cloud: Cloud, column: Atom) -> Atom:

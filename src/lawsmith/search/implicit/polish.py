@@ -17,9 +17,10 @@ from lawsmith.search.implicit.problem import Cloud
 
 _GLANCE = 64  # rows enough to tell how large a term is
 _SLACK_BITS = 6.0  # that the written form may cost, and a third of it again for each term
-_BRACKET_BITS, _NESTING_BITS = 3.0, 9.0  # a sum times a number; a sum times a column, as in Horner's rule
+_BRACKET_BITS, _NESTING_BITS = 8.0, 10.0  # a sum times a number; a sum times a column, as in Horner's rule
 _CONSTANT_BITS = 10.0
 _POLYNOMIAL = {"var", "num", "const", "add", "sub", "mul", "square", "pow"}
+_FEW_CONSTANTS = 3  # with more, all different, there is nothing to factor
 _SAME_SIZE = 0.02  # coefficients so near each other are probably equal
 
 
@@ -132,11 +133,8 @@ def _written(cloud: Cloud, tree: Node, pivot: Factors) -> Node:
 
     opened = multiplied_out(algebra.terms(tree), algebra)
     forms = [algebra.tree(opened), algebra.tree(algebra.terms(tree))]
-    repeats = len(constants(forms[0])) > len({abs(leaf.value) for leaf in constants(forms[0])})
-    if (
-        repeats
-        or (len(opened) > 3 and any(e > 1 for own in opened for _, e in own) and forms[0] != forms[1])
-        or len(opened) > 5
-    ):
+    distinct = len({abs(leaf.value) for leaf in constants(forms[0])})
+    has_squares = len(opened) > 3 and sum(any(e > 1 for _, e in own) for own in opened) > 2
+    if distinct < len(constants(forms[0])) or (has_squares and distinct <= _FEW_CONSTANTS):
         forms.append(shortest(forms[0], algebra, cost))
     return in_reading_order(min(forms, key=cost), algebra, pivot)

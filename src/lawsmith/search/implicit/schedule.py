@@ -15,7 +15,7 @@ from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.selection import Beam
 from lawsmith.search.implicit.state import DEEP, GUIDED, QUICK, WIDE, State
 from lawsmith.search.implicit.targets import Target, roughness
-from lawsmith.search.implicit.tasks import Catch, Lane, eliminate, judge, select, separate
+from lawsmith.search.implicit.tasks import Catch, Lane, collapse, eliminate, judge, select, separate, tune
 from lawsmith.search.settings import Settings
 from lawsmith.search.workers import Budget
 
@@ -30,9 +30,12 @@ _PROMISING_CONTRAST, _WEAK_CONTRAST = 3.5, 2.0
 _ROWS, _NOISY_ROWS = 160, 384
 _SMALL, _MEDIUM, _LARGE, _POLYNOMIAL = 300, 2000, 9000, 130  # terms
 _NARROW_BEAM, _WIDE_BEAM, _DEEP_BEAM = Beam(12, 6, 30), Beam(32, 7, 100), Beam(10, 5, 40)
+_TUNING_BEAM, _SCANNED_COLUMNS = Beam(24, 5, 150, evidence=16), 5
 _GUIDED_BEAM = Beam(10, 8, 16, evidence=64)
 _DECADES = 10.0  # a column that spans this factor is also searched on a relative scale
 _SWEEPS, _IMPROVEMENTS = 12, 3
+_SLACK = 0.03  # a law also thins a group that lacks only its weaker columns
+_SKETCH_ROWS = 10  # judged as if on so few rows, a short relation that is partly right beats a long stand-in
 _ROUGHEST = 0.6
 _FIRST_WORK, _TARGETS = 0.15, 6  # for each explicit search, doubling while half of them drop out
 
@@ -90,13 +93,13 @@ class Schedule:
         laws = tuple(law for law in self.state.laws if reached & set(variables(law)))
         return laws if len(free_columns(self.cloud, laws, group)) < len(group) else ()
 
-    def _dimensions(self, group: Group) -> int:
-        return len(free_columns(self.cloud, self.state.laws, group))
+    def _dimensions(self, group: Group, slack: float = 1e-10) -> int:
+        return len(free_columns(self.cloud, self.state.laws, group, slack))
 
-    def _thick(self, group: Group) -> float:
-        key = (tuple(sorted(group)), self._dimensions(group))
+    def _thick(self, group: Group, slack: float = 1e-10) -> float:
+        key = (tuple(sorted(group)), self._dimensions(group, slack))
         if key not in self._thickness:
-            self._thickness[key] = thickness(self.cloud, *key) if key[1] <= LARGEST + 2 else 1.0
+            self._thickness[key] = thickness(self.cloud, *key) if 1 < key[1] <= LARGEST + 2 else 1.0
             self.budget.work += 2e-3
         return self._thickness[key]
 
@@ -116,6 +119,11 @@ class Schedule:
             return list(groups.values())
         return sorted(groups.values(), key=lambda group: (self._thick(group) + 0.01) * 2 ** len(group))
 
+    def _is_first(self, key: object) -> bool:
+        first = key not in self._done
+        self._done.add(key)
+        return first
+
     def _lanes(
         self,
         group: Group,
@@ -128,8 +136,7 @@ class Schedule:
         relative = guide.relative if guide else sweep % 2 == 1
         for family, size in libraries:
             key = (frozenset(group), laws, family, size, sweep, guide and skeleton(guide.tree))
-            if key not in self._done:
-                self._done.add(key)
+            if self._is_first(key):
                 seed = (self.seed, len(self._done))
                 lanes.append(Lane(group, laws, family, size, rows, seed, relative or family == "logs", guide))
         return lanes
@@ -169,12 +176,14 @@ class Schedule:
         ]
 
     def _wide(self, group: Group, guide: Relation | None, sweep: int) -> list[Task]:
-        families = [*self._families(group), "bank", *["all"] * (sweep > 0)]
+        families = [*self._families(group), "bank", "groups", *["all"] * (sweep > 0)]
         lanes = self._lanes(group, [(family, _MEDIUM) for family in families], _ROWS, sweep)
         tasks: list[Task] = [partial(select, lane=lane, beam=_WIDE_BEAM) for lane in lanes]
         lanes = self._lanes(
             group, [("polynomial", 2 * _POLYNOMIAL)], 2 * _NOISY_ROWS, sweep, guide if sweep % 2 else None
         )
+        scans = self._lanes(group, [("scans", 0)] * (len(group) <= _SCANNED_COLUMNS), _NOISY_ROWS // 2, sweep)
+        tasks += [partial(tune, lane=lane, beam=_TUNING_BEAM) for lane in scans]
         return tasks + [partial(eliminate, lane=lane) for lane in lanes]
 
     def _banks(self, focus: Focus, sweep: int) -> list[Task]:
@@ -206,13 +215,21 @@ class Schedule:
         return cloud.memo.get(("around", guide.tree), find)
 
     def _hunches(self) -> list[Relation]:
-        """The guides; and, since a search that has come so far is looking for something, the best of the weak leads."""
-        return [*self._guides(), *(own for own in self.state.leads[:2] if own.contrast > _WEAK_CONTRAST)]
+        """The guides; and, for a search that has come so far, short rough relations and the best weak leads."""
+        sketches = sorted(self.state.pool.values(), key=lambda own: own.rank(_SKETCH_ROWS))[:2]
+        return [
+            *self._guides(),
+            *sketches,
+            *(own for own in self.state.leads[:2] if own.contrast > _WEAK_CONTRAST),
+        ]
 
     def _following(self, depth: int, guides: Callable[[], list[Relation]]) -> Iterator[Round]:
         """Improve each guide, and then the improved ones."""
         for _ in range(_IMPROVEMENTS):
-            if tasks := self._guided(guides(), "all", _MEDIUM // 2, _GUIDED_BEAM):
+            found = guides()
+            fresh = [own for own in found if self._is_first(("collapse", skeleton(own.tree)))]
+            tasks: list[Task] = [partial(collapse, guide=own) for own in fresh if own.parameters > 2]
+            if tasks := tasks + self._guided(found, "all", _MEDIUM // 2, _GUIDED_BEAM):
                 yield depth, tasks
 
     def _guided(self, guides: list[Relation], family: str, size: int, beam: Beam) -> list[Task]:
@@ -226,7 +243,7 @@ class Schedule:
             covered = any(len(set(own) - set(group)) <= 1 and guide for own, guide in focus)
             if (
                 len(group) <= LARGEST
-                and self._thick(group) < _THIN
+                and self._thick(group, _SLACK) < _THIN
                 and not covered
                 and self.cloud.count > 10 * len(group)
             ):

@@ -88,8 +88,8 @@ class Pencil:
         ]
         return chain("add", [*parts, const(-weights @ self.means[own])])
 
-    def forward(self, beam: Beam, seeds: Sequence[Subset] = ()) -> list[Choice]:
-        """The best subsets of each size, by beam search with swaps."""
+    def forward(self, beam: Beam, seeds: Sequence[Subset] = (), kept: int = 2) -> list[Choice]:
+        """The best `kept` subsets of each size, by beam search with swaps."""
         usable = np.flatnonzero(self.bits < math.inf)
         states: list[Subset] = [
             (t,) for t in usable[np.argsort(self.bits[usable], kind="stable")][: beam.starts].tolist()
@@ -107,7 +107,7 @@ class Pencil:
                     {own.terms: own for own in grown + swapped}.values(),
                     key=lambda own: own.length(beam.evidence),
                 )
-            best += grown[:2]
+            best += grown[:kept]
             if exact := [own for own in grown if own.exact]:
                 return [min(exact, key=lambda own: own.bits)]
             states = [own.terms for own in grown[: beam.width]]

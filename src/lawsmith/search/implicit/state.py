@@ -30,6 +30,7 @@ _RIVALS, _RIVAL_BITS, _CONTENDER_BITS = 3, 6.0, 20.0
 _RIVAL_SPREAD = 1.5  # an approximate law has as rivals the shorter ones within this factor of it
 _BLURRED = 4.0  # a relation so many times vaguer along the other laws than across itself only restates them
 _SAME_FIT = 3e-4  # spreads that differ by less belong to one relation, written in two ways
+_SAME_MISSES = 0.995  # as for a power law and its square
 _SURE_CONTRAST = 1e3
 # A series that stands in for a law goes on until its last term is barely needed.
 _SERIES_CONSTANTS, _BARELY_NEEDED, _MOST_CONSTANTS = 4, 12.0, 8
@@ -222,6 +223,9 @@ class State:
         def is_rival(form: Relation) -> bool:
             close = form.length(evidence) < best.length(evidence) + margin and form.bits < best.bits + margin
             shorter = rough and form.bits < best.bits and form.spread < _RIVAL_SPREAD * best.spread
-            return (close or shorter) and abs(form.spread / best.spread - 1) > _SAME_FIT
+            same = abs(form.spread / best.spread - 1) < _SAME_FIT or (
+                form.parameters == best.parameters == 1 and form.likeness(best) > _SAME_MISSES
+            )
+            return (close or shorter) and not same
 
         return Finding(best, tuple(filter(is_rival, forms))[:_RIVALS])

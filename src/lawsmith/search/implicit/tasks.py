@@ -6,13 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.expressions.tree import ONE, Node, skeleton, variables
-from lawsmith.expressions.values import values as evaluate
-from lawsmith.kernels.screen import Queries, screen, unit_features
+from lawsmith.expressions.tree import Node, skeleton, variables
 from lawsmith.search.implicit.fitting import Relation
 from lawsmith.search.implicit.groups import Group
 from lawsmith.search.implicit.library import (
-    Atom,
     Library,
     Probe,
     atoms,
@@ -24,19 +21,21 @@ from lawsmith.search.implicit.library import (
     paired,
     probe,
     products,
+    scanned,
 )
 from lawsmith.search.implicit.problem import Cloud
-from lawsmith.search.implicit.selection import Beam, Choice, Pencil
+from lawsmith.search.implicit.repairs import collapses, corrections, neighbours
+from lawsmith.search.implicit.selection import Beam, Choice, Pencil, Subset
 from lawsmith.search.implicit.tidy import MOST_TERMS, terms_of, tidied
-from lawsmith.search.linear import solve
 
 _HIGHEST_DEGREE = 8
 _DEGREE_GAIN = 3.0  # by which a higher degree must cut the ratio; the square of a noisy law cuts it by less
 _PROMISING = 0.12  # a larger ratio is no better than shuffled rows give
 _OUTCLASSED, _CLOSE = 30.0, 4e-3  # a ratio so many times the best is not worth a fit, unless it is below this
 _EVIDENCES = (12, 40, 160, 500)  # from the shortest subset that is any good to the closest
+_TUNED = 3  # forms of each size
 _GUIDED_SIZE = 500  # terms of a library that a guided beam sees; the rest must earn a place
-_MULTIPLIERS, _CORRECTIONS, _CORRECTION_EVIDENCE = 48, 80, 100
+_PLAIN_TERMS = 48  # monomials, beside terms with constants inside
 _TIDY_WORK, _VALUE_WORK, _TASK_WORK, _GUIDE_WORK = 5e-3, 2e-8, 2e-3, 4e-8
 
 
@@ -85,8 +84,8 @@ def select(cloud: Cloud, lane: Lane, beam: Beam) -> Catch:
     if lane.guide:
         terms = [term for term in terms_of(cloud, lane.guide.tree) if variables(term.tree)]
         own = listed(terms, moved.X)
-        fresh = _corrections(cloud, lane, own, library, moved)
-        library = joined(own, _neighbours(cloud, lane, own, moved), fresh, library.first(_GUIDED_SIZE))
+        fresh = corrections(cloud, lane.group, lane.guide.tree, own, library, moved)
+        library = joined(own, neighbours(cloud, lane.group, own, moved), fresh, library.first(_GUIDED_SIZE))
     if len(library.bits) < 2:
         return Catch([], 0.0)
     pencil = Pencil(library, moved, cloud.space)
@@ -130,6 +129,28 @@ def eliminate(cloud: Cloud, lane: Lane) -> Catch:
     )
 
 
+def collapse(cloud: Cloud, guide: Relation) -> Catch:
+    """A task: the guide with a series in one column replaced by a single function."""
+    relations, work = judge(cloud, list(collapses(cloud, guide.tree)), guide.relative)
+    return Catch(relations, work + _TASK_WORK)
+
+
+def tune(cloud: Cloud, lane: Lane, beam: Beam) -> Catch:
+    """A task: short relations with constants inside their terms. Many are fitted, since a grid only comes near."""
+    moved = lane.probe(cloud)
+    scans, columns = scanned(cloud, lane.group, moved.X), listed(atoms(cloud, lane.group, "powers"), moved.X)
+    plain = products(atoms(cloud, lane.group, "ratios"), moved.X, _PLAIN_TERMS)
+    column, scan = np.divmod(np.arange(len(columns.bits) * len(scans.bits)), max(len(scans.bits), 1))
+    pencil = Pencil(joined(plain, scans, paired(columns, column, scans, scan)), moved, cloud.space)
+    forms: dict[tuple[Node, ...], Choice] = {}
+    for choice in sorted(pencil.forward(beam, kept=beam.width), key=lambda own: own.length(beam.evidence)):
+        if choice.ratio < _PROMISING and max(choice.terms) >= len(plain.bits):
+            form = tuple(sorted(skeleton(pencil.library.tree(term)) for term in choice.terms))
+            if sum(len(other) == len(form) for other in forms) < _TUNED:
+                forms.setdefault(form, choice)
+    return _judged(cloud, lane, pencil, [choice.terms for choice in forms.values()])
+
+
 def separate(cloud: Cloud, lane: Lane) -> Catch:
     """A task: single functions of the columns, less those not needed. Their sum is a law that has no products."""
     moved = lane.probe(cloud)
@@ -150,39 +171,6 @@ def _library(cloud: Cloud, lane: Lane, moved: Probe) -> Library:
     return products(atoms(cloud, lane.group, lane.family), moved.X, lane.size)
 
 
-def _neighbours(cloud: Cloud, lane: Lane, terms: Library, moved: Probe) -> Library:
-    """Each of the guide's terms times one more factor."""
-    factors = listed(atoms(cloud, lane.group, "all"), moved.X)
-    term, factor = np.divmod(np.arange(len(terms.bits) * len(factors.bits)), len(factors.bits))
-    return paired(terms, term, factors, factor)
-
-
-def _corrections(cloud: Cloud, lane: Lane, terms: Library, library: Library, moved: Probe) -> Library:
-    """Of all products of a short monomial and a term of the library, those that best explain what the guide leaves."""
-    assert lane.guide and moved.weights is not None
-    count, weights = len(moved.steps), moved.weights
-    monomials = products(atoms(cloud, lane.group, "ratios"), moved.X, _MULTIPLIERS)
-    left = joined(listed([Atom(ONE, 0.0, 0.0)], moved.X), monomials, terms)
-    usable = np.flatnonzero(np.abs(library.values).max(axis=1) < 1e150)
-    features = unit_features(
-        np.ascontiguousarray(library.values[:, :count]), usable, library.keys, library.bits
-    )
-    pool = np.vstack([terms.values[:, :count], np.ones(count)]) * weights
-    residual = np.nan_to_num(evaluate(lane.guide.tree, moved.X, count) * weights)
-    # The guide is itself in the span of its terms, so the one that weighs most stays out of the basis.
-    heaviest = np.argmax(
-        np.abs(solve(np.nan_to_num(pool), residual)[0] * np.nan_to_num(pool).std(axis=1))[:-1]
-    )
-    members = np.tile(np.delete(np.arange(len(pool)), heaviest), (len(left.bits), 1))
-    multipliers, wanted = left.values[:, :count] * weights, terms.keys[heaviest] - left.keys
-    queries = Queries(np.tile(residual, (len(members), 1)), multipliers, pool, members, wanted)
-    picks = screen(features, queries, 4, _CORRECTION_EVIDENCE, cloud.space.unit_bits)
-    scores = picks.scores * np.exp2(left.bits * 2 / _CORRECTION_EVIDENCE)[:, None]
-    best = np.argsort(scores, axis=None)[:_CORRECTIONS]
-    best = best[picks.features.flat[best] >= 0]
-    return paired(left, best // scores.shape[1], library, usable[picks.features.flat[best]])
-
-
 def _nominate(cloud: Cloud, lane: Lane, pencil: Pencil, families: list[list[Choice]]) -> Catch:
     chosen: dict[tuple[int, ...], None] = {}
     least = min((own.ratio for choices in families for own in choices), default=1.0)
@@ -194,5 +182,9 @@ def _nominate(cloud: Cloud, lane: Lane, pencil: Pencil, families: list[list[Choi
         ]:
             for evidence in _EVIDENCES:
                 chosen[min(promising, key=lambda own: own.length(min(evidence, cloud.count))).terms] = None
+    return _judged(cloud, lane, pencil, list(chosen))
+
+
+def _judged(cloud: Cloud, lane: Lane, pencil: Pencil, chosen: list[Subset]) -> Catch:
     relations, work = judge(cloud, [pencil.tree(terms) for terms in chosen], lane.relative)
     return Catch(relations, work + pencil.work + _TASK_WORK + _VALUE_WORK * pencil.library.values.size)

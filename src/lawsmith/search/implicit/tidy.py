@@ -39,9 +39,9 @@ from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.selection import Pencil
 
 MOST_TERMS = 14
+_DUST = 1e-11
 _DIVISION_BITS = 2.0  # a form with no denominator is preferred by so much
 _EXPONENT_SLACK = 0.04  # of a fitted exponent from a whole one; the fit on all rows decides
-_WORTH_FACTORING = 30.0  # the contrast of a relation that is too long as it stands
 
 
 def tidied(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
@@ -68,7 +68,7 @@ def _tidied(cloud: Cloud, tree: Node, relative: bool) -> Relation:
         best = _better(relation, best)
         if best.exact and best.parameters < 2:
             break
-    if size(best.tree) > cloud.space.language.max_size and best.holds and best.contrast > _WORTH_FACTORING:
+    if size(best.tree) > cloud.space.language.max_size and best.holds and best.exact:
         best = polished(cloud, best)
     return best if cloud.space.language.allows(best.tree) else Relation(tree)
 
@@ -185,6 +185,14 @@ def _pruned(cloud: Cloud, relation: Relation) -> Relation | None:
     terms = terms_of(cloud, relation.tree)
     if len(terms) < 3:
         return None
+    if relation.exact:  # a Gram matrix cannot see a term that is only the dust of arithmetic
+        whole = cloud.space.algebra.terms(relation.tree)
+        solid = {own: whole[own] for own, share in term_shares(cloud, whole).items() if share > _DUST}
+        if (
+            len(solid) < len(whole)
+            and (shorter := _measured(cloud, solid, relation.relative)).exact >= relation.exact
+        ):
+            return shorter
     rows = cloud.part(variables(relation.tree)).rows
     moved = probe(cloud, (), rows, np.random.default_rng(0), relation.relative, relation)
     pencil = Pencil(listed(terms, moved.X), moved, cloud.space, free_constant=False)
