@@ -10,7 +10,7 @@ from lawsmith.arrays import Floats, Ints
 
 _FALSE_ALARMS = 2e-3  # the chance of seeing a pattern in plain noise
 _NEIGHBOUR_ROWS, _NEIGHBOURS = 1024, 3
-_DEGREE = 6
+_DEGREE, _PAIRED = 6, 12  # half-waves along a column; columns whose products are tried
 _FEWEST_INDEPENDENT = 24.0
 
 
@@ -48,22 +48,34 @@ def likeness(residuals: Floats, nearest: Ints) -> float:
     return float((own[nearest] * own).mean() / (np.square(own).mean() or 1.0))
 
 
-def find_pattern(residuals: Floats, columns: Floats, nearest: Ints) -> Pattern:
+class Axes(NamedTuple):
+    """What residuals are compared with, along some columns. Worth keeping when the columns are many."""
+
+    shapes: Floats  # waves along each column, and products of two, at unit length
+    orders: Ints
+
+    @classmethod
+    def of(cls, columns: Floats) -> "Axes":
+        count, places = columns.shape[1], ranks(columns).astype(np.float32)
+        turns = np.arange(1, min(_DEGREE, count // 4) + 1, dtype=np.float32) * (np.pi / 2)
+        i, j = np.triu_indices(min(len(places), _PAIRED), 1)
+        shapes = np.vstack([np.cos(turns[:, None, None] * (places + 1)).reshape(-1, count), places[i] * places[j]])
+        shapes -= shapes.mean(axis=1, keepdims=True)
+        shapes /= np.linalg.norm(shapes, axis=1, keepdims=True).clip(min=1e-3)
+        return cls(shapes, np.argsort(places, axis=1, kind="stable"))
+
+
+def find_pattern(residuals: Floats, columns: Floats, nearest: Ints, *more: Axes) -> Pattern:
     """Look for trends and waves along each column, for interactions, and for likeness between neighbours."""
-    count, scores = len(residuals), ranks(residuals) * math.sqrt(3)
+    count, scores = len(residuals), (ranks(residuals) * math.sqrt(3)).astype(np.float32)
     if count < 6 or not len(columns) or not scores.any():
         return Pattern(False, 0.0)
-    places = ranks(columns)
-    waves = np.cos(np.arange(1, min(_DEGREE, count // 4) + 1)[:, None, None] * (places + 1) * (np.pi / 2))
-    i, j = np.triu_indices(min(len(places), 12), 1)
-    shapes = np.vstack([waves.reshape(-1, count), places[i] * places[j]])
-    shapes -= shapes.mean(axis=1, keepdims=True)
-    trends = np.abs(shapes @ scores) / np.linalg.norm(shapes, axis=1).clip(min=1e-9)
-    along = scores[np.argsort(places, axis=1, kind="stable")]
-    runs = (along[:, 1:] * along[:, :-1]).mean(axis=1)
-    alike = likeness(scores, nearest)
+    axes = [Axes.of(columns), *more]
+    along = scores[np.concatenate([own.orders for own in axes])]
+    runs, alike = (along[:, 1:] * along[:, :-1]).mean(axis=1), likeness(scores, nearest)
+    trends = [np.abs(own.shapes @ scores) for own in axes]
     # Neighbours are often mutual, which leaves fewer distinct pairs than links.
-    statistics = np.concatenate([trends, runs * math.sqrt(count), [alike * math.sqrt(nearest.size / 1.9)]])
+    statistics = np.concatenate([*trends, runs * math.sqrt(count), [alike * math.sqrt(nearest.size / 1.9)]])
     threshold = NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * len(statistics)))
     return Pattern(bool(statistics.max() > threshold), max(alike, float(runs.max())))
 

@@ -14,6 +14,7 @@ from lawsmith.search.linear import eliminate, rounded_exponents, solve
 
 _STRAIGHT = 0.12  # of the strongest curvature: a column with less only multiplies the law
 _ROBUST_PASSES = 4
+_MOST_FACTORS, _SCREENED_ROWS = 16, 1500
 
 
 class Shape(NamedTuple):
@@ -51,6 +52,7 @@ def scaled_to_fit(tree: Node, values: Floats, target: Floats) -> Node:
 
 def power_laws(problem: Problem, brief: Brief, columns: Sequence[int]) -> Harvest:
     """A task: a constant, and power laws under relative and under additive errors."""
+    columns = _most_telling(problem, columns)
     harvester, space, X = Harvester(problem, brief), problem.space, problem.X[list(columns)]
     harvester.offer(space.encode(const(np.median(problem.y) or problem.y.mean())), eager=True)
     logs, defined = log_sizes(np.vstack([X, problem.y]))
@@ -125,6 +127,16 @@ def shape(problem: Problem, columns: Sequence[int], weights: Floats, guide: Floa
         tuple(column for column, bends in zip(columns, curved, strict=True) if bends),
         [full_exponents(problem, columns, own) for own in groups],
     )
+
+
+def _most_telling(problem: Problem, columns: Sequence[int]) -> Sequence[int]:
+    """Of many columns, those that carry most of one fit on them all."""
+    if len(columns) <= _MOST_FACTORS:
+        return columns
+    logs = log_sizes(np.vstack([problem.X[list(columns), :_SCREENED_ROWS], problem.y[:_SCREENED_ROWS]]))[0]
+    logs -= logs.mean(axis=1, keepdims=True)
+    shares = np.abs(solve(logs[:-1], logs[-1])[0]) * logs[:-1].std(axis=1)
+    return sorted(columns[i] for i in np.argsort(-shares)[:_MOST_FACTORS])
 
 
 def _robust(design: Floats, target: Floats, weights: Floats) -> Floats:

@@ -74,7 +74,7 @@ class Schedule:
             yield openings.libraries(self.state.brief(), openings.columns)
         if cycle < 3 or cycle % 4 == 0:
             yield openings.shapes(self.state.brief(), lane)
-            yield self.walks(lane, _TASKS, _TASK_WORK / 2)
+            yield self.walks(lane, _TASKS, _TASK_WORK / 2, evolve=True)
         turn = [openings.prefactors[(2 * cycle - 2 + i) % len(openings.prefactors)] for i in range(2)]
         beam = Beam(8, 4, 48, 0 if noisy else 40, swaps=True)
         yield openings.views(self.state.brief(), lane, beam, list(dict.fromkeys(turn)))

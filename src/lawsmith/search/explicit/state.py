@@ -17,7 +17,7 @@ from lawsmith.search.explicit.leads import Leads
 from lawsmith.search.explicit.noise import Likelihood, Noise, likeliest
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.patterns import Pattern, find_pattern, independent_rows, likeness, neighbours
+from lawsmith.search.patterns import Axes, Pattern, find_pattern, independent_rows, likeness, neighbours
 
 _DRIFT = 0.1  # in the log of the rows' scales, or of the evidence: less is not worth scoring everything again
 _NOISY = 0.5  # `Pattern.strength` below which the residuals are mostly noise
@@ -74,8 +74,7 @@ class State:
         return predict(self.problem, self.problem.space.encode(tree))
 
     def pattern_in(self, tree: Node, prediction: Floats) -> Pattern:
-        columns = np.vstack([prediction, self.problem.X])
-        return find_pattern(self.objective.errors(prediction), columns, self._nearest(tree))
+        return find_pattern(self.objective.errors(prediction), prediction[None], self._nearest(tree), self._axes)
 
     def _nearest(self, tree: Node) -> Ints:
         X = self.problem.X
@@ -135,6 +134,10 @@ class State:
         self.adopt(new, candidates)
         self.leads.rescore(lambda tree: new.spread(self.predict(tree)))
         return 1e-3 * len(candidates) + 1e-4 * len(list(self.leads))
+
+    @cached_property
+    def _axes(self) -> Axes:
+        return Axes.of(self.problem.X if len(self.problem.X) else self.problem.y[None] * 0)
 
     @cached_property
     def _table_order(self) -> Ints:
