@@ -2,15 +2,16 @@
 
 python examples/choi_higgs.py [EVENTS.csv] [--seeds 10] [--generations 500] [--plot FILE.png]
 
-Runs with units, without them, and under a squared loss. All are fitted on the first half of the
-events, and scored on the second by the mean of |predicted − true| / true.
+As in the paper, the formula is for the square of the mass. There are runs with units, without them, and
+under a squared loss. All are fitted on the first half of the events, and scored on the second by the
+mean of |predicted − true| / true for the mass itself.
 """
 
 import numpy as np
 from choi_runs import fitness_figure, one_run, parser_for, unit_choices
 from events import events
 
-SIZE = 45  # a run's answer is its most accurate formula of at most so many nodes
+SIZE = 44  # a run's answer is its most accurate formula of at most so many nodes, 45 with its root
 
 
 def chois_variable(e):
@@ -21,16 +22,20 @@ def chois_variable(e):
     return np.sqrt(2 * e.p1T**2 + 2 * e.p2T**2 + 3 * bracket).to_numpy()
 
 
+def mass(formula, X):
+    """An event whose square is negative or undefined gets the mass 0."""
+    return np.sqrt(np.nan_to_num(formula.predict(X)).clip(min=0))
+
+
 def score(predicted, true):
-    """The loss, and the slope against the true mass. An event with no prediction counts as mass 0."""
-    predicted = np.nan_to_num(predicted)
+    """The loss, and the slope against the true mass."""
     return np.mean(np.abs(predicted / true - 1)), np.polyfit(true, predicted, 1)[0]
 
 
 def draw_ratio(panel, predicted, true):
     masses = np.unique(true)
     low, middle, high = np.transpose(
-        [np.nanquantile(predicted[true == m] / m, [0.16, 0.5, 0.84]) for m in masses]
+        [np.quantile(predicted[true == m] / m, [0.16, 0.5, 0.84]) for m in masses]
     )
     panel.fill_between(masses, low, high, alpha=0.25, linewidth=0, label="68% of events")
     panel.plot(masses, middle, marker=".", label="median")
@@ -53,23 +58,25 @@ def main():
             *score(chois_variable(X[half:]), y[half:])
         )
     )
-    kinds = {title: (units, "relative_absolute") for title, units in unit_choices(options, "GeV").items()}
+    kinds = {title: (units, "relative_absolute") for title, units in unit_choices(options, "GeV**2").items()}
     kinds["with units, squared loss"] = kinds["with units"][0], "relative_squared"
     for title, (units, loss) in kinds.items():
-        runs = [one_run(X[:half], y[:half], units, loss, seed, options) for seed in range(options.seeds)]
+        runs = [one_run(X[:half], y[:half] ** 2, units, loss, seed, options) for seed in range(options.seeds)]
         answers = [[own for own in model.front_ if own.size <= SIZE][-1] for model, _ in runs]
-        losses, slopes = np.transpose([score(own.predict(X[half:]), y[half:]) for own in answers])
+        losses, slopes = np.transpose([score(mass(own, X[half:]), y[half:]) for own in answers])
         best = int(np.argmin([own.loss for own in answers]))  # chosen on the fitted events
         print(
             f"{title}, {len(runs)} runs: median loss {np.median(losses):.4f}, slope {np.median(slopes):.2f}"
         )
-        print(f"  best: loss {losses[best]:.4f}, slope {slopes[best]:.2f}, {answers[best].size} nodes")
-        print(f"  m = {answers[best]}")
+        print(f"  best: loss {losses[best]:.4f}, slope {slopes[best]:.2f}, {answers[best].size + 1} nodes")
+        print(f"  m² = {answers[best]}")
         curves[title], winners[title] = [history for _, history in runs], answers[best]
     if options.plot:
-        figure, panels = fitness_figure({"with units": curves["with units"]}, "least mean relative error", 1)
-        panels[0].set_ylim(top=0.3)
-        draw_ratio(panels[1], winners["with units"].predict(X[half:]), y[half:])
+        figure, panels = fitness_figure(
+            {"with units": curves["with units"]}, "least mean relative error in m²", 1
+        )
+        panels[0].set_ylim(0.3, 0.5)
+        draw_ratio(panels[1], mass(winners["with units"], X[half:]), y[half:])
         figure.savefig(options.plot)
 
 

@@ -18,11 +18,11 @@ from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.space import Space
 
 # Each of + − × ÷ has "between 5% and 25%" in the paper; the other operators share the rest.
-_ARITHMETIC = {"add": 0.2, "sub": 0.2, "mul": 0.25, "div": 0.1}
+_ARITHMETIC = {"add": 0.25, "sub": 0.25, "mul": 0.25, "div": 0.1}
 _UNIT_SHARE = 0.02  # of leaves with a dimension are constants, where constants may have units
 _SIDE_BY_SIDE = 2  # runs in a round
 _TASK_WORK = 0.15
-_LARGEST_POPULATION = 50_000
+_LARGEST_POPULATION = 20_000
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class DCSR:
     double_tournament: bool = True
     max_depth: int = 12
     elites: int = 2
-    crossover: float = 0.5
+    crossover: float = 0.7
     inner: float = 0.9
-    mutation: float = 0.1
+    mutation: float = 0.05
     drop: float = 0.2
     constant: float = 0.1
     probabilities: Mapping[str, float] | None = None
@@ -46,7 +46,7 @@ class DCSR:
     full: bool = False
     dormant: bool = False
     scaled: bool = True
-    niche: float = 0.0005
+    niche: float = 0.001
     runs: int | None = None
     history: Callable[[int, Floats], None] | None = field(default=None, compare=False)
 

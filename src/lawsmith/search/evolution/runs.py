@@ -14,7 +14,6 @@ from lawsmith.kernels.generations import Breeding, Hall, Population, advance, br
 from lawsmith.kernels.program import Program, Rows
 from lawsmith.kernels.tape import new_tape
 from lawsmith.kernels.variation import FIELDS, KEY, SPARE, Genome, Grammar
-from lawsmith.search.explicit.fitting import predict
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.objective import Custom
 from lawsmith.search.explicit.problem import Problem
@@ -51,11 +50,9 @@ def proceed(
     harvester.harvest.work += stretch.work
     least = math.inf
     for length in np.flatnonzero(stretch.hall.losses < math.inf).tolist():
-        if stretch.hall.losses[length] < least:
-            least, program = stretch.hall.losses[length], stretch.winner(length)
-            bar = brief.bars[1, min(len(program), brief.bars.shape[1] - 1)]
-            if abs(math.log(brief.objective.spread(predict(problem, program)) / bar + 1e-300)) > 1e-9:
-                harvester.offer(program)
+        if stretch.hall.losses[length] < least and not harvester.harvest.is_exact:
+            least = stretch.hall.losses[length]
+            harvester.offer(stretch.winner(length))
     losses = np.concatenate([run.losses, losses])
     is_over = len(losses) == plan.generations or losses[-1] < stretch.floor_loss
     harvester.harvest.state = Run(run.number, None if is_over else stretch.population, losses, is_over)
