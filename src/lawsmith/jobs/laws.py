@@ -127,8 +127,8 @@ class _Discovery:
         varying = [name for name, (low, high) in self.ranges.items() if low < high]
         if distinct < FEWEST_ROWS and (varying or self.X.shape[1] < FEWEST_ROWS):
             raise LawsmithError(
-                f"too few rows to judge a law: there are {distinct} distinct ones (n_samples={self.X.shape[1]}), "
-                f"and {FEWEST_ROWS} are needed"
+                f"too few rows to judge a law: there are {distinct} distinct ones "
+                f"(n_samples={self.X.shape[1]}), and {FEWEST_ROWS} are needed"
             )
         if len(varying) < 2:
             which = f"only {varying[0]!r} does" if varying else "none does"

@@ -26,8 +26,9 @@ def bordered_maxima(
     scratch: Floats,
     out: Floats,
 ) -> None:
-    """Fill `out`, (subsets, features). `members` name lines of A and B; `vectors` are A-orthonormal, the best last.
+    """Fill `out`, (subsets, features). `members` name lines of A and B.
 
+    `vectors` are A-orthonormal, and the best is last.
     `diagonals` holds those of A and B, and the least that may be left of A's. `scratch` has five lines.
     """
     count, width = out.shape[1], members.shape[1]

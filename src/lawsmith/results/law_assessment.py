@@ -1,4 +1,4 @@
-"""From a search's relations to Laws: constants from all rows, the user's units, errors, the verdict and outliers."""
+"""From a search's relations to Laws: the user's units, errors, the verdict and the outliers."""
 
 import math
 from collections.abc import Mapping

@@ -83,7 +83,7 @@ def _grid(tree: Node, column: int, low: float, high: float) -> Floats:
 
 
 def _scan(value: Function, size: Function, rows: Ints, grid: Floats) -> tuple[Ints, Floats]:
-    """Rows and their roots. Grid points first move to the domain's edges and to dips, where roots can hide."""
+    """Rows and their roots. Grid points first move to the domain's edges and to dips, where roots hide."""
     at = np.tile(grid, (len(rows), 1))
     f = value(np.repeat(rows, len(grid)), at.ravel()).reshape(at.shape)
     for step in (1, -1):

@@ -72,7 +72,7 @@ class Relation(NamedTuple):
         return float(a @ b / math.sqrt((a @ a) * (b @ b) + 1e-300))
 
     def lead_over(self, other: "Relation", evidence: float) -> float:
-        """In bits, between laws that hold within noise. The longer must win by more than chance, as in Vuong's test."""
+        """In bits, between noisy laws. The longer must win by more than chance, as in Vuong's test."""
         chance = _VUONG_BITS * math.sqrt(evidence * max(1 - self.likeness(other), 0.0))
         return other.length(evidence) - self.length(evidence) - math.copysign(chance, self.bits - other.bits)
 
@@ -151,7 +151,7 @@ def measure(cloud: Cloud, tree: Node, steps: int = 8, relative: bool = False) ->
     )
     contrast = _contrast(cloud, surface, part, offsets, parameters, relative)
     if (
-        relative and CHANCE_CONTRAST < contrast
+        relative and contrast > CHANCE_CONTRAST
     ):  # the kind of noise is for the fit; it should not decide the test
         additive = surface.offsets(part.X, part.scales[False])
         contrast = max(contrast, _contrast(cloud, surface, part, additive, parameters, False))
@@ -170,7 +170,7 @@ def measure(cloud: Cloud, tree: Node, steps: int = 8, relative: bool = False) ->
 
 
 def constant_errors(surface: Surface, offsets: Offsets, values: list[float]) -> tuple[Floats, Floats]:
-    """Standard errors and correlations, by the sandwich formula: the noise need not be even along the surface."""
+    """Standard errors and correlations, by the sandwich formula, which allows for uneven noise."""
     count, scale = len(offsets.slopes), noise_level(offsets.distances, len(values))[0]
     z = np.nan_to_num(offsets.distances / scale, nan=1e100).clip(-1e100, 1e100)
     share = _TAILS / (_TAILS + z * z)
@@ -252,7 +252,7 @@ def _exactness(cloud: Cloud, surface: Surface, part: Part, offsets: Offsets, spr
 
 
 def rounding_errors(surface: Surface, X: Floats, steps: Floats) -> tuple[Floats, Floats, Floats]:
-    """The size of the law's value in each row; what arithmetic could add; and what each column's last digit could."""
+    """For each row: |f|, what arithmetic could add to it, and what each column's last digit could."""
     traced, count = surface.trace(X), X.shape[1]
     magnified = np.nan_to_num(np.abs(traced.values * traced.adjoints), posinf=0).max(axis=0)[:count]
     slopes = np.abs(np.nan_to_num(traced.gradient(len(X))[:, :count]))

@@ -145,7 +145,7 @@ def projected(cloud: Cloud, laws: Sequence[Node], X: Floats, steps: int = _NEWTO
 def shortest_distances(
     tree: Node, columns: Mapping[int, Floats], scales: Mapping[int, float], rows: int
 ) -> Floats:
-    """From each row to a nearest point of the surface; NaN if the law is undefined there, or no point is reached."""
+    """From each row to a nearest point of the surface; NaN if none can be reached from there."""
     surface, result = Surface.of(tree), np.empty(rows)
     sizes = np.array([scales[column] for column in surface.columns])[:, None]
     for start in range(0, rows, _CHUNK):

@@ -70,7 +70,7 @@ def _blanket(
 
 
 def free_columns(cloud: Cloud, laws: Sequence[Node], group: Group, slack: float = 1e-10) -> Group:
-    """The group without each column that the laws fix, given those before it, to within a variance of `slack`."""
+    """The group less each column that the laws fix, given those before it, to a variance of `slack`."""
     if not laws:
         return group
     columns, basis, _ = normals(cloud, laws, cloud.X[:, :_NORMAL_ROWS])
@@ -88,7 +88,7 @@ def free_columns(cloud: Cloud, laws: Sequence[Node], group: Group, slack: float 
 
 
 def thickness(cloud: Cloud, group: Group, dimensions: int) -> float:
-    """How far small patches of rows reach in the last of so many dimensions: about 1 if they fill it, 0 on a law.
+    """How far patches of rows reach in the last of so many dimensions: 1 if they fill it, 0 on a law.
 
     Patches come in several sizes, since noise thickens small ones and curvature large ones.
     """

@@ -207,7 +207,7 @@ def listed(factors: Sequence[Atom], X: Floats) -> Library:
 
 
 def products(factors: Sequence[Atom], X: Floats, size: int, repeat_bits: float = _REPEAT_BITS) -> Library:
-    """The cheapest products of the factors, cheapest first. A function of a column is squared at full price."""
+    """The cheapest products of the factors, in order. A function is squared at full price."""
     single = listed(factors, X)
     again = np.array(
         [

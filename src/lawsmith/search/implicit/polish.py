@@ -32,7 +32,7 @@ def polished(cloud: Cloud, relation: Relation) -> Relation:
 
 
 def _polished(cloud: Cloud, relation: Relation) -> Relation:
-    """About the rows' feet a law is an explicit problem, with one term as the target, and is polished as one."""
+    """About the rows' feet a law is an explicit problem, with one term as the target."""
     space, algebra = cloud.space, cloud.space.algebra
     surface = Surface.of(relation.tree, space.language.defined)
     part = cloud.part(surface.columns)
@@ -65,7 +65,7 @@ def _polished(cloud: Cloud, relation: Relation) -> Relation:
 
 
 def in_reading_order(tree: Node, algebra: Algebra, first: Factors = ()) -> Node:
-    """A term with no coefficient leads, and a lone number comes last. If need be, exact factors are divided out."""
+    """A term with no coefficient leads, and a lone number comes last. An exact factor is divided out."""
     terms = algebra.terms(tree)
     exact = {own: c for own, c in terms.items() if own and not is_fitted(c)}
     if not exact:

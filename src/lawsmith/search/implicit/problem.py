@@ -65,7 +65,7 @@ class Cloud:
 
     @cached_property
     def spreads(self) -> Floats:
-        """The unit of distance along each column. One with two values is a switch, which is never a little off."""
+        """The unit of distance along each column. One with two values is a switch, never a little off."""
         places, widths = self._places
         return np.where(self.levels > 2, places.clip(-_WILD, _WILD).std(axis=1) * widths, 0.0)
 

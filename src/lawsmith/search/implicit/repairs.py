@@ -40,7 +40,7 @@ def neighbours(cloud: Cloud, group: Group, terms: Library, moved: Probe) -> Libr
 def corrections(
     cloud: Cloud, group: Group, guide: Node, terms: Library, library: Library, moved: Probe
 ) -> Library:
-    """Of all products of a short monomial and a term of the library, those that best explain what the guide leaves."""
+    """The products of a short monomial and a library's term that best explain what the guide leaves."""
     assert moved.weights is not None
     count, weights = len(moved.steps), moved.weights
     monomials = products(atoms(cloud, group, "ratios"), moved.X, _MULTIPLIERS)
@@ -66,7 +66,7 @@ def corrections(
 
 
 def collapses(cloud: Cloud, guide: Node) -> Iterator[Node]:
-    """The guide, each time with some terms that differ only in one column replaced by a function like their sum."""
+    """The guide, with terms that differ only in one column replaced by a function like their sum."""
     algebra, X = cloud.space.algebra, cloud.X[:, :_SERIES_ROWS]
     terms = multiplied_out(algebra.terms(guide), algebra)
     for column in variables(guide):

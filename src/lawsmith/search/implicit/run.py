@@ -50,7 +50,7 @@ def follow(
     proposals: Proposals,
     watch: Callable[[], None],
 ) -> str:
-    """As `run`, for another method's relations. It is sent the settled laws, and is left when none can remain."""
+    """As `run`, for another method, which is sent the settled laws until no more can remain."""
     state, budget = schedule.state, schedule.budget
     try:
         trees = [*starts, *next(proposals)]
@@ -67,7 +67,7 @@ def follow(
 
 
 def finish(state: State) -> None:
-    """Settle what is left. An approximate law must be close for its length, and in columns that no better law explains."""
+    """Settle what is left. An approximate law must be close for its length, and explain a new column."""
     while candidates := state.candidates():
         finding = candidates[0]
         sound = [own.law for own in state.settled if not state.is_approximate(own.law)]
@@ -80,7 +80,7 @@ def finish(state: State) -> None:
 
 
 def _shorten(schedule: Schedule, workers: Workers, reason: str) -> str:
-    """Laws that share columns can be blended in many ways. Try to replace each by a shorter one, given the others."""
+    """Laws that share columns can be blended in many ways. Seek a shorter one for each, given the others."""
     state = schedule.state
     for finding in sorted(state.settled, key=lambda own: -own.law.bits) if not state.pool else ():
         law, others = finding.law, [own.law.tree for own in state.settled if own is not finding]

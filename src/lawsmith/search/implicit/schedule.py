@@ -1,5 +1,6 @@
-"""The default search: small libraries on each group, then large ones, then explicit searches; and again for each law."""
+"""The default search: small libraries on each group, then large ones, then explicit searches."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -46,7 +47,7 @@ class Schedule:
     def __init__(self, state: State, budget: Budget, settings: Settings, seed: int) -> None:
         self.seed = seed
         self.state, self.cloud, self.budget, self.settings = state, state.cloud, budget, settings
-        self._done: set[object] = set()
+        self._done, self._visits = set[object](), Counter[Group]()
         self._thickness: dict[tuple[Group, int], float] = {}
         self._targets: dict[tuple[Group, int, int], Target] = {}
         every = tuple(self.cloud.columns)
@@ -58,7 +59,8 @@ class Schedule:
     def rounds(self) -> Iterator[Round]:
         """For the laws settled so far. A round that an earlier call has yielded is not yielded again."""
         groups = self._open_groups()
-        for group in groups:
+        for group in sorted(groups, key=self._visits.__getitem__):  # the others' laws are the quicker found
+            self._visits[group] += 1
             for stage in (self._plainest, self._small):
                 yield 0, stage(group)
                 if short := [own for own in self._guides() if self.state.is_ripe(own, GUIDED)]:
@@ -78,7 +80,7 @@ class Schedule:
             yield DEEP + sweep, []
 
     def rewordings(self, law: Relation) -> list[Task]:
-        """For a law just taken out of the settled ones: a search for a shorter one, among the columns tied to it."""
+        """For a law that has been reopened: a search for a shorter one, among the columns tied to it."""
         group = tuple(sorted(self.state.tied_columns(variables(law.tree))))
         group = group if len(group) <= LARGEST else tuple(variables(law.tree))
         return self._plainest(group) + self._small(group)
@@ -215,7 +217,7 @@ class Schedule:
         return cloud.memo.get(("around", guide.tree), find)
 
     def _hunches(self) -> list[Relation]:
-        """The guides; and, for a search that has come so far, short rough relations and the best weak leads."""
+        """The guides; and, once those have failed, short rough relations and the best weak leads."""
         sketches = sorted(self.state.pool.values(), key=lambda own: own.rank(_SKETCH_ROWS))[:2]
         return [
             *self._guides(),
@@ -237,7 +239,7 @@ class Schedule:
         return [partial(select, lane=lane, beam=beam) for own in lanes for lane in own]
 
     def _focus(self, groups: list[Group]) -> Focus:
-        """Where a longer search may pay: around relations that nearly hold, and in thin groups that have none."""
+        """Where a longer search may pay: around the guides, and in thin groups that have none."""
         focus: Focus = [(self._around(guide), guide) for guide in self._guides()]
         for group in groups:
             covered = any(len(set(own) - set(group)) <= 1 and guide for own, guide in focus)

@@ -49,7 +49,7 @@ class Beam(NamedTuple):
 
 
 class Pencil:
-    """The library's values and slopes, weighted and of unit length. With `free_constant`, less their means."""
+    """A library's values and slopes, weighted and of unit length; with `free_constant`, centred."""
 
     def __init__(self, library: Library, probe: Probe, space: Space, free_constant: bool = True) -> None:
         count = len(probe.steps)
@@ -121,7 +121,7 @@ class Pencil:
         return [1 / max(np.linalg.eigvalsh(whitened[:end, :end])[-1], 1e-9) for end in ends]
 
     def backward(self, terms: Sequence[int], most: int, checked: bool = False) -> Iterator[Choice]:
-        """Subsets of `most` terms and fewer, each without the least useful; of terms that are spare, the dearest."""
+        """Subsets of `most` terms and fewer, each without the least useful, or the dearest spare one."""
         alive = np.array([term for term in terms if self.bits[term] < math.inf], int)
         A, B = self._grams(alive.tolist())
         while len(alive) > 1:
@@ -204,7 +204,7 @@ class Pencil:
         )
 
     def _typical_ratios(self, members: Ints, weights: Floats, F: Floats, G: Floats) -> Floats:
-        """Second opinions, by medians: the size of a sum against its slope, and against its size on shuffled rows.
+        """Second opinions, by medians: a sum's size against its slope, and against that on shuffled rows.
 
         They catch a sum that is steep on a few rows only, and one that merely wiggles along one column.
         """
@@ -256,7 +256,7 @@ def _eigen(A: Floats, B: Floats) -> tuple[Floats, Floats]:
 
 
 def _even_weights(changes: Floats, steps: Floats) -> Floats:
-    """Small for rows on which terms are steep, so that neither a pole nor a wild value decides a ratio alone."""
+    """Small for rows on which terms are steep, so that no pole or wild value decides a ratio alone."""
     slopes = np.abs(changes[:: 1 + len(changes) // _ROW_SAMPLE]) / steps
     slopes = np.square(slopes / slopes.max(axis=1, keepdims=True))
     slopes = slopes[np.isfinite(slopes.sum(axis=1))]

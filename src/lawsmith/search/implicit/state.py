@@ -101,7 +101,7 @@ class State:
         self.leads = [own for own in self.leads if self.is_new(own, self.laws)]
 
     def is_ripe(self, law: Relation, depth: int) -> bool:
-        """Whether a search so deep is unlikely to better it. The longer a law, the likelier it is a stand-in."""
+        """Whether a search so deep is unlikely to better it. A long law may be a stand-in."""
         if law.exact and law.spread < _MANY_DIGITS:
             limit = _AT_ONCE_BITS if law.exact == Exactness.TO_ARITHMETIC else _SHORT_BITS
             return law.holds and (depth >= GUIDED or law.price < limit)
@@ -123,7 +123,7 @@ class State:
         return reached
 
     def is_new(self, relation: Relation, laws: Sequence[Node]) -> bool:
-        """Whether it says more than the laws do: whether it is still sharp for rows that move only along them."""
+        """Whether it says more than the laws: whether it is still sharp for rows that move along them."""
         used = set(variables(relation.tree))
         if not any(used & set(variables(law)) for law in laws):
             return True
@@ -136,7 +136,7 @@ class State:
     def is_approximate(self, relation: Relation) -> bool:
         """Whether its distances show a pattern, or its terms look like a series.
 
-        The pattern is sought over the rows' feet: the rows themselves have been moved by the noise in question.
+        The pattern is sought over the rows' feet: the rows themselves hold the noise in question.
         """
         if not relation.exact and relation.tree not in self._doubts:
             surface, count = Surface.of(relation.tree, self.cloud.space.language.defined), relation.parameters
@@ -194,7 +194,7 @@ class State:
     def _has_rows_left(
         self, relation: Relation, laws: tuple[Node, ...], across: Normals, slopes: Floats
     ) -> bool:
-        """Whether it has distinct rows to spare, in the columns that it still depends on once the laws are put in."""
+        """Whether it has distinct rows to spare, in the columns that it needs once the laws are put in."""
         cloud, used = self.cloud, variables(relation.tree)
         free = free_columns(
             cloud, laws, tuple(sorted({*across.columns, *used}, key=cloud.levels.__getitem__))
@@ -217,7 +217,7 @@ class State:
             return Finding(best)
         for form in others:
             best = form if form.lead_over(best, evidence) > 0 else best
-        # Where rows lean on each other, the evidence is a guess, and a short form that is nearly as close may be the law.
+        # Where rows lean on each other the evidence is a guess, so a short form nearly as close is a rival.
         rough = evidence < len(self.cloud.part(variables(best.tree)).rows)
 
         def is_rival(form: Relation) -> bool:

@@ -21,7 +21,7 @@ _ROWS = 512
 
 
 def roughness(cloud: Cloud, group: Group) -> list[tuple[float, int, int]]:
-    """For each column, and for its square: how much it differs between rows that agree in the others, from 0 to 1."""
+    """For each column and its square: how much it differs between rows alike in the others, from 0 to 1."""
     X, found = cloud.X[list(group), :_ROWS], []
     for place, column in enumerate(group):
         if cloud.levels[column] > 2:

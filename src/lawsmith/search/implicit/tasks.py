@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.expressions.tree import Node, skeleton, variables
+from lawsmith.expressions.tree import Node, size, skeleton, variables
 from lawsmith.search.implicit.fitting import Relation
 from lawsmith.search.implicit.groups import Group
 from lawsmith.search.implicit.library import (
@@ -36,7 +36,7 @@ _EVIDENCES = (12, 40, 160, 500)  # from the shortest subset that is any good to 
 _TUNED = 3  # forms of each size
 _GUIDED_SIZE = 500  # terms of a library that a guided beam sees; the rest must earn a place
 _PLAIN_TERMS = 48  # monomials, beside terms with constants inside
-_TIDY_WORK, _VALUE_WORK, _TASK_WORK, _GUIDE_WORK = 5e-3, 2e-8, 2e-3, 4e-8
+_NODE_WORK, _VALUE_WORK, _TASK_WORK, _GUIDE_WORK = 1.8e-4, 2e-8, 2e-3, 4e-8
 
 
 class Lane(NamedTuple):
@@ -71,7 +71,7 @@ def judge(cloud: Cloud, trees: Sequence[Node], relative: bool = False) -> Catch:
     for tree in trees:
         relation = tidied(cloud, tree, relative)
         relations.setdefault(skeleton(relation.tree), relation)
-        work += _TIDY_WORK * (1 if relation.holds else 0.5)
+        work += _NODE_WORK * (size(tree) + size(relation.tree)) * (1 if relation.holds else 0.4)
         if relation.exact and relation.holds and relation.parameters < 4:
             break
     return Catch(list(relations.values()), work)
@@ -136,7 +136,7 @@ def collapse(cloud: Cloud, guide: Relation) -> Catch:
 
 
 def tune(cloud: Cloud, lane: Lane, beam: Beam) -> Catch:
-    """A task: short relations with constants inside their terms. Many are fitted, since a grid only comes near."""
+    """A task: short relations with constants inside. Many are fitted, since a grid only comes near."""
     moved = lane.probe(cloud)
     scans, columns = scanned(cloud, lane.group, moved.X), listed(atoms(cloud, lane.group, "powers"), moved.X)
     plain = products(atoms(cloud, lane.group, "ratios"), moved.X, _PLAIN_TERMS)
@@ -152,7 +152,7 @@ def tune(cloud: Cloud, lane: Lane, beam: Beam) -> Catch:
 
 
 def separate(cloud: Cloud, lane: Lane) -> Catch:
-    """A task: single functions of the columns, less those not needed. Their sum is a law that has no products."""
+    """A task: single functions of the columns, less those not needed, for a law with no products."""
     moved = lane.probe(cloud)
     factors = [atom for atom in atoms(cloud, lane.group, lane.family) if len(variables(atom.tree)) == 1]
     if not 1 < len(factors) < len(cloud.part(sorted(lane.group)).rows) / 2:
@@ -187,4 +187,7 @@ def _nominate(cloud: Cloud, lane: Lane, pencil: Pencil, families: list[list[Choi
 
 def _judged(cloud: Cloud, lane: Lane, pencil: Pencil, chosen: list[Subset]) -> Catch:
     relations, work = judge(cloud, [pencil.tree(terms) for terms in chosen], lane.relative)
-    return Catch(relations, work + pencil.work + _TASK_WORK + _VALUE_WORK * pencil.library.values.size)
+    return Catch(
+        relations,
+        work + pencil.work + _TASK_WORK * (1 + len(lane.laws)) + _VALUE_WORK * pencil.library.values.size,
+    )

@@ -127,7 +127,7 @@ def _measured(cloud: Cloud, terms: Terms, relative: bool) -> Relation:
 
 
 def _reduced(cloud: Cloud, terms: Terms) -> Terms:
-    """The shortest of the relation's multiples: with no denominator, or divided by columns that are never zero."""
+    """The shorter of two multiples: with no denominator, or divided by things that are never zero."""
     space, algebra, powers = cloud.space, cloud.space.algebra, list(map(dict, terms))
     bases = dict.fromkeys(base for own in powers for base in own)
     exponents = {base: [own.get(base, 0.0) for own in powers] for base in bases}
@@ -213,7 +213,7 @@ def _pruned(cloud: Cloud, relation: Relation) -> Relation | None:
 
 
 def _power_laws(cloud: Cloud, terms: Terms) -> Iterator[Terms]:
-    """A sum of the logarithms of columns, as an equation between products: whole powers first, then real ones."""
+    """A sum of the logarithms of columns, as a product: with whole powers, then with real ones."""
     weights = _log_weights(terms)
     if len(weights) < 2:
         return
@@ -254,7 +254,7 @@ def _factors(columns: Sequence[int], exponents: Floats) -> Factors:
 
 
 def _real_powers(columns: list[int], exponents: Floats, slack: float) -> Factors:
-    """Exponents within `slack` of a whole number become it, and those within it of each other become one constant."""
+    """Exponents near a whole number become it, and those near each other become one constant."""
     whole = np.abs(exponents - exponents.round()) <= slack / 2
     factors, pending = list(_factors(columns, exponents.round() * whole)), ~whole
     while pending.any():
