@@ -147,11 +147,11 @@ class Algebra:
             if coefficient < 0 or len(rest) > 1 or (rest and rest[0][1] % 2 != 1):
                 rest = ((self._term_tree(math.copysign(1.0, coefficient), rest), 1.0),)
             coefficient, factors = derived(abs(coefficient), coefficient), merged(safe, rest)
-        with np.errstate(all="ignore"):
-            value = _in_range(float(np.float64(coefficient) ** float(exponent)), coefficient, exponent)
-        unchanged = coefficient == 1 and not is_fitted(coefficient)
-        raised = tuple((base, times(own, exponent)) for base, own in factors)
-        return self.product(1.0 if unchanged else derived(value, coefficient, exponent), raised)
+        if coefficient != 1 or is_fitted(coefficient):
+            with np.errstate(all="ignore"):
+                value = _in_range(float(np.float64(coefficient) ** float(exponent)), coefficient, exponent)
+            coefficient = derived(value, coefficient, exponent)
+        return self.product(coefficient, tuple((base, times(own, exponent)) for base, own in factors))
 
     def tree(self, terms: Terms) -> Node:
         if self.loose:

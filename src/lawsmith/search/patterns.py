@@ -59,7 +59,9 @@ class Axes(NamedTuple):
         count, places = columns.shape[1], ranks(columns).astype(np.float32)
         turns = np.arange(1, min(_DEGREE, count // 4) + 1, dtype=np.float32) * (np.pi / 2)
         i, j = np.triu_indices(min(len(places), _PAIRED), 1)
-        shapes = np.vstack([np.cos(turns[:, None, None] * (places + 1)).reshape(-1, count), places[i] * places[j]])
+        shapes = np.vstack(
+            [np.cos(turns[:, None, None] * (places + 1)).reshape(-1, count), places[i] * places[j]]
+        )
         shapes -= shapes.mean(axis=1, keepdims=True)
         shapes /= np.linalg.norm(shapes, axis=1, keepdims=True).clip(min=1e-3)
         return cls(shapes, np.argsort(places, axis=1, kind="stable"))

@@ -4,6 +4,7 @@ A task is a pure, picklable function of the problem. Results come back in the or
 and work is counted rather than timed, so a search repeats on any number of threads or machines.
 """
 
+import multiprocessing
 import sys
 import threading
 import time
@@ -18,9 +19,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from lawsmith.kernels.jit import compiling
+from lawsmith.search.helpers import Helpers
 from lawsmith.search.settings import Settings
 
 Result = TypeVar("Result")
+TASKS = 8  # in a full round, and so the most threads that one search can use
 WORK_PER_EFFORT = 10.0  # work is in seconds of one nominal core
 
 
@@ -62,8 +65,13 @@ class Workers:
 
     def __init__(self, problem: Any, settings: Settings) -> None:
         self._problem, self._client = problem, settings.executor
-        self._threads = 1 if settings.n_jobs is None and _inside_parallel_loop() else settings.threads
+        self._threads = (
+            1 if settings.n_jobs is None and _inside_parallel_loop() else min(settings.threads, TASKS)
+        )
         self._pool: ThreadPoolExecutor | None = None
+        # A user's loss stays in the user's process, and a daemon may have no children.
+        alone = callable(settings.loss) or multiprocessing.current_process().daemon
+        self._helpers = Helpers(0 if alone else self._threads - 1, problem, _run)
         self._exits = ExitStack()
 
     def __enter__(self) -> "Workers":
@@ -84,7 +92,7 @@ class Workers:
         if self._client is not None:
             futures = [self._client.submit(_run, _Box(task), self._problem, pure=False) for task in tasks]
         elif self._pool is not None and len(tasks) > 1:
-            futures = [self._pool.submit(_run, _Box(task), self._problem) for task in tasks]
+            futures = [self._pool.submit(self._helpers.run, _Box(task)) for task in tasks]
         else:
             yield from (_run(_Box(task), self._problem) for task in tasks)
             return

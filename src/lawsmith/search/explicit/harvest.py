@@ -13,7 +13,7 @@ from lawsmith.expressions.operators import Code
 from lawsmith.expressions.simplify import simplify
 from lawsmith.expressions.tree import Node, postorder, size
 from lawsmith.kernels.program import OP, Program
-from lawsmith.search.explicit.fitting import QUICK, Candidate, refit
+from lawsmith.search.explicit.fitting import QUICK, Candidate, measure, refit
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.polish import polish
 from lawsmith.search.explicit.problem import Problem
@@ -24,6 +24,7 @@ _NEAR = 0.06  # a constant this close to a round number will probably snap to it
 _MARGIN_BITS, _CONTENDING_BITS = 6.0, 15.0
 _SAME = 1e-6  # of a spread: what a quick fit leaves unsettled
 _BITS_A_PLACE = 6.0  # of description length, that weigh as much as a place twice as far down
+_SHORT, _NEARLY_EXACT = 20, 1e-6  # nodes; spread
 _BITS_A_NODE = 3.0
 _CONTENDERS = 10  # places below this are all alike
 # Work: of Python for one formula, and of kernels for each of its nodes on each row.
@@ -163,8 +164,13 @@ class Harvester:
         thorough = (
             self.brief.is_noisy and length < self._bars[0, -1] + _CONTENDING_BITS and size(lead.tree) < 30
         )
-        candidate, fits = polish(self.problem, self.objective, lead.tree, thorough)
-        self._charge(candidate.size, 2 * fits)
+        if self.brief.is_noisy or size(lead.tree) < _SHORT or lead.spread < _NEARLY_EXACT:
+            candidate, fits = polish(self.problem, self.objective, lead.tree, thorough)
+        else:  # a long approximation to a clean law will soon be overtaken
+            candidate, fits = measure(self.problem, self.objective, lead.tree, None), 0
+            if candidate.exactness:
+                candidate, fits = polish(self.problem, self.objective, lead.tree)
+        self._charge(candidate.size, 2 * fits + 0.5)
         if candidate.bits + candidate.spread == math.inf:
             return lead
         self.harvest.candidates.append(candidate)

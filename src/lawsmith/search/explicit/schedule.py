@@ -22,14 +22,14 @@ from lawsmith.search.explicit.relevance import FEW, relevant_columns, varying_co
 from lawsmith.search.explicit.selection import Beam
 from lawsmith.search.explicit.state import State
 from lawsmith.search.explicit.views import Sight
-from lawsmith.search.workers import Budget, task_rng
+from lawsmith.search.workers import TASKS, Budget, task_rng
 
 __all__ = ["Schedule", "Task", "patience"]
 
 _SMALL, _MEDIUM, _LARGE = 1500, 12_000, 60_000  # features
 _CLEAN_ROWS, _NOISY_ROWS = 128, 768  # noise hides a weak term from few rows
 _NOISY_SIZE = 4000
-_TASKS, _TASK_WORK = 8, 0.04  # of refinement or evolution, in a round
+_TASK_WORK = 0.04  # of refinement or evolution
 _STARTS = 10  # for one task; it seldom gets through them all
 _TILTS = (8.0, 50.0)  # the range of Standings.priority's tilt
 _SHORT_ENOUGH = 40.0  # bits: an exact formula below this is not worth shrinking
@@ -59,7 +59,7 @@ class Schedule:
             brief, relevant_columns(problem, self.varying, problem.y, list(openings.columns), _MOST_ALIKE)
         )
         yield [*views[:2], libraries[0], views[2], libraries[1], *views[3:]]
-        yield self.walks(lane, _TASKS, _TASK_WORK / 2)
+        yield self.walks(lane, TASKS, _TASK_WORK / 2)
         for cycle in count(1):
             if tasks := alike_tasks(state, self.varying, cycle - 1, self.rngs(1)[0]):
                 yield tasks
@@ -74,12 +74,12 @@ class Schedule:
             yield openings.libraries(self.state.brief(), openings.columns)
         if cycle < 3 or cycle % 4 == 0:
             yield openings.shapes(self.state.brief(), lane)
-            yield self.walks(lane, _TASKS, _TASK_WORK / 2, evolve=True)
+            yield self.walks(lane, TASKS, _TASK_WORK / 2, evolve=True)
         turn = [openings.prefactors[(2 * cycle - 2 + i) % len(openings.prefactors)] for i in range(2)]
         beam = Beam(8, 4, 48, 0 if noisy else 40, swaps=True)
         yield openings.views(self.state.brief(), lane, beam, list(dict.fromkeys(turn)))
         for _ in range(min(1 + cycle, 5)):
-            yield self.walks(lane, _TASKS, _TASK_WORK, evolve=True)
+            yield self.walks(lane, TASKS, _TASK_WORK, evolve=True)
         if cycle == 3 and not noisy and self.budget.left > 2:
             yield openings.main_views(
                 self.state.brief(), self._lane(openings, _LARGE, _CLEAN_ROWS, parts), Beam(5, 3, 64)

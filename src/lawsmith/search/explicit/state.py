@@ -74,7 +74,9 @@ class State:
         return predict(self.problem, self.problem.space.encode(tree))
 
     def pattern_in(self, tree: Node, prediction: Floats) -> Pattern:
-        return find_pattern(self.objective.errors(prediction), prediction[None], self._nearest(tree), self._axes)
+        return find_pattern(
+            self.objective.errors(prediction), prediction[None], self._nearest(tree), self._axes
+        )
 
     def _nearest(self, tree: Node) -> Ints:
         X = self.problem.X

@@ -1,0 +1,84 @@
+"""Helper processes for a search's threads.
+
+Half of a task is Python, on trees, and threads take turns at that. So in a search that lasts, one
+thread works in this process and each of the others passes its task to a helper. Tasks are pure, so
+the result does not depend on where they ran.
+"""
+
+import signal
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any
+
+import numpy as np
+
+from lawsmith.expressions.tree import var
+from lawsmith.kernels.evaluate import evaluate
+from lawsmith.kernels.jit import compiling
+from lawsmith.kernels.program import Rows, encode
+
+_PATIENCE = 0.2  # seconds of searching before helpers are started, which takes them about one
+_IDLE = 20  # seconds after which an unused helper exits; until then the next search finds it ready
+_PROBLEMS = 2  # that a helper remembers
+
+Runner = Callable[[Any, Any], Any]
+
+
+class Helpers:
+    def __init__(self, count: int, problem: Any, run: Runner) -> None:
+        self._count, self._problem, self._run = count, problem, run
+        self._name, self._since = uuid.uuid4().hex, time.perf_counter() - compiling.seconds
+        self._here, self._starting = threading.Lock(), threading.Lock()
+        self._pool: Any = None
+        self._ready: list[Future[Any]] = []
+
+    def run(self, task: Any) -> Any:
+        """Run the task here if no other thread is doing so, or if there is no helper yet."""
+        if self._here.acquire(blocking=False):
+            try:
+                return self._run(task, self._problem)
+            finally:
+                self._here.release()
+        try:
+            if self._are_ready():
+                call = (_run_there, self._run, task, self._name)
+                return (
+                    self._pool.submit(*call).result() or self._pool.submit(*call, self._problem).result()
+                )[0]
+        except (BrokenExecutor, OSError):  # killed, or this system allows no more processes
+            self._count = 0
+        return self._run(task, self._problem)
+
+    def _are_ready(self) -> bool:
+        with self._starting:
+            if (
+                self._count
+                and not self._ready
+                and time.perf_counter() - compiling.seconds > self._since + _PATIENCE
+            ):
+                from loky import get_reusable_executor
+
+                self._pool = get_reusable_executor(self._count, timeout=_IDLE, initializer=_prepare)
+                self._ready = [self._pool.submit(int) for _ in range(self._count)]
+        return bool(self._count and self._ready) and all(future.done() for future in self._ready)
+
+
+_problems: dict[str, Any] = {}
+
+
+def _run_there(run: Runner, task: Any, name: str, problem: Any = None) -> tuple[Any, ...]:
+    """The result in a tuple, which is empty if this helper must first be sent the problem."""
+    if problem is not None:
+        _problems[name] = problem
+        for old in list(_problems)[:-_PROBLEMS]:
+            del _problems[old]
+    return (run(task, _problems[name]),) if name in _problems else ()
+
+
+def _prepare() -> None:
+    """Load Numba's machinery now, and not in the middle of a round. Ctrl-C is for the search to handle."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    evaluate([encode(var(0))], Rows.of(np.ones((1, 1))))
