@@ -20,7 +20,10 @@ LEAST_CONTRAST = 5.0  # of a law: shuffled rows lie so many times farther from i
 CHANCE_CONTRAST = 2.5  # which columns that are merely correlated reach
 SPARE_ROWS = 3  # beyond the constants, without which nothing can be judged
 _MARGIN_BITS = 8.0  # by which a law must pay for its own description
-_QUANTILES = np.array([0.25, 0.5, 0.8])  # at each of which the contrast must hold: a law covers most rows
+# The contrast must hold at each of these. The first rules out clusters, and needs only half of it;
+# the last is waived for a clear law, whose outliers can be told from its noise.
+_QUANTILES, _CLEAR_CONTRAST = np.array([0.25, 0.5, 0.8, 0.92]), 20.0
+_MOST_ROWS = 0.8  # the share that an exact law must cover
 _MOST_FOLD = 0.15  # past this the surface doubles back among the rows, and gains by being near them twice
 _TAILS = 4.0  # Student's degrees of freedom, for the distances
 _STRAY_COST = 2.0  # nats: no row costs more than it would with no law
@@ -150,9 +153,7 @@ def measure(cloud: Cloud, tree: Node, steps: int = 8, relative: bool = False) ->
         node.op in OPERATORS and node.op not in _ALGEBRAIC for node in postorder(tree)
     )
     contrast = _contrast(cloud, surface, part, offsets, parameters, relative)
-    if (
-        relative and contrast > CHANCE_CONTRAST
-    ):  # the kind of noise is for the fit; it should not decide the test
+    if relative and contrast > CHANCE_CONTRAST:  # the kind of noise should not decide the test
         additive = surface.offsets(part.X, part.scales[False])
         contrast = max(contrast, _contrast(cloud, surface, part, additive, parameters, False))
     relation = Relation(tree, bits, parameters, spread, contrast, len(distances), relative=relative)
@@ -161,6 +162,7 @@ def measure(cloud: Cloud, tree: Node, steps: int = 8, relative: bool = False) ->
     exact, kept = _exactness(cloud, surface, part, offsets, spread), ~strays(distances, parameters)
     distances = np.where(kept, distances, 0.0)
     evidence = len(distances) if exact else independent_rows(distances[np.argsort(cloud.places[part.rows])])
+    evidence = min(evidence, _rows_that_count(cloud, used, offsets, part.scales[relative], spread))
     # Each outlier is a row of evidence lost, and another spent on having chosen it.
     spare = evidence * (1 - 2 * (~kept).mean()) - parameters
     gain = spare * math.log2(contrast / CHANCE_CONTRAST) - parameters * math.log2(evidence) / 2
@@ -224,7 +226,20 @@ def _contrast(
         return 0.0
     real = np.sort(np.abs(offsets.distances))[parameters:]
     far, near = (own[(_QUANTILES * (len(own) - 1)).round().astype(int)] for own in (apart, real))
-    return float(np.nan_to_num(np.where(far > 1e-9, far, 0.0) / near.clip(min=_FINEST)).min())
+    low, middle, high, tail = np.nan_to_num(np.where(far > 1e-9, far, 0.0) / near.clip(min=_FINEST)).tolist()
+    contrast = min(2 * low, middle, high)
+    return contrast if contrast > _CLEAR_CONTRAST else min(contrast, tail)
+
+
+def _rows_that_count(
+    cloud: Cloud, columns: list[int], offsets: Offsets, scales: Floats, spread: float
+) -> float:
+    """Distinct rows, in the columns that it pins down. A slight term in another column adds no evidence."""
+    if cloud.levels[columns].min() > len(offsets.slopes) / 4:
+        return math.inf
+    shares = np.nan_to_num(np.abs(directions(offsets.gradients * scales)[0])).mean(axis=1)
+    pinned = (shares >= min(LEAST_CONTRAST * spread, np.sort(shares)[-2])) | (cloud.spreads[columns] == 0)
+    return len(cloud.part(np.compress(pinned, columns).tolist()).rows)
 
 
 def _exactness(cloud: Cloud, surface: Surface, part: Part, offsets: Offsets, spread: float) -> Exactness:
@@ -235,10 +250,10 @@ def _exactness(cloud: Cloud, surface: Surface, part: Part, offsets: Offsets, spr
     error, arithmetic, rounding = rounding_errors(surface, part.X, steps)
     within = error <= 0.7 * rounding.sum(axis=0) + arithmetic
     shares = (error / (np.hypot.reduce(rounding, axis=0) + arithmetic + 1e-300))[within]
-    if np.mean(error <= arithmetic) >= _QUANTILES[-1]:
+    if np.mean(error <= arithmetic) >= _MOST_ROWS:
         exact = Exactness.TO_ARITHMETIC
     elif (
-        within.mean() >= _QUANTILES[-1] and np.mean(np.square(shares)) < 1.6 / 12
+        within.mean() >= _MOST_ROWS and np.mean(np.square(shares)) < 1.6 / 12
     ):  # a uniform error's variance is 1/12
         exact = Exactness.TO_THE_DIGITS
     else:

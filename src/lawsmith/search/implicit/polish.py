@@ -110,7 +110,7 @@ def _plainest(cloud: Cloud, terms: Terms) -> Factors:
         degree = max([1, *powers]) if len(trees) > 2 and is_polynomial else 1
         weight = sum(abs(e) for _, e in own) if len(trees) == 2 else round(shares[own], 1)
         plain = not constants(trees[own])
-        return plain, degree, equal, monomial, len(alike), weight, -len(own), -own[0][0].value
+        return plain, degree, monomial, equal, len(alike), weight, -len(own), -own[0][0].value
 
     return max(trees, key=merit)
 
@@ -131,8 +131,12 @@ def _written(cloud: Cloud, tree: Node, pivot: Factors) -> Node:
             + 5 * max(size(form) - space.language.max_size, 0)
         )
 
-    opened = multiplied_out(algebra.terms(tree), algebra)
-    forms = [algebra.tree(opened), algebra.tree(algebra.terms(tree))]
+    terms = algebra.terms(tree)
+    opened = multiplied_out(terms, algebra)
+    if len(opened) > 1 and not any(map(is_fitted, opened.values())):  # snapping may have shown a plainer term
+        pivot = _plainest(cloud, opened)
+        terms, opened = (scaled(own, 1 / opened[pivot]) for own in (terms, opened))
+    forms = [algebra.tree(opened), algebra.tree(terms)]
     distinct = len({abs(leaf.value) for leaf in constants(forms[0])})
     has_squares = len(opened) > 3 and sum(any(e > 1 for _, e in own) for own in opened) > 2
     if distinct < len(constants(forms[0])) or (has_squares and distinct <= _FEW_CONSTANTS):

@@ -16,8 +16,9 @@ from lawsmith.search.space import Space
 from lawsmith.search.workers import Memo
 
 SAMPLE_ROWS = 1024
-_SHUFFLED_ROWS = 256
+_SHUFFLED_ROWS = 384
 _WILD = 3.0  # widths of the middle 80% of a column, beyond which a value does not add to its spread
+_SETTING_LEVELS = 16  # a column that repeats so few values is a setting
 _MOSTLY = 0.97
 _NEAR_ZERO = 0.02  # of a column's median size: relative noise stops shrinking here
 _REMEMBERED = 64
@@ -104,6 +105,10 @@ class Cloud:
             rows, repeats = distinct_rows(self.X[list(columns)])
             X = self.X[list(columns)].take(rows, axis=1)
             drawn = np.random.default_rng(0).integers(len(rows), size=(len(X), _SHUFFLED_ROWS))
+            # Settings go together by design, so a law about a reading must do more than know that.
+            settings = self.levels[list(columns)] <= min(_SETTING_LEVELS, len(rows) / 4)
+            if settings.any() and not settings.all():
+                drawn[settings] = drawn[settings][0]
             scales = self.scales(columns, X, False), self.scales(columns, X, True)
             return Part(X, rows, repeats, scales, np.take_along_axis(X, drawn, axis=1))
 

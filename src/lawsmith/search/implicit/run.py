@@ -10,12 +10,10 @@ from lawsmith.search.implicit.state import DEEP, GUIDED, Finding, State
 from lawsmith.search.implicit.tasks import judge
 from lawsmith.search.workers import Workers
 
-_APPROXIMATE_CONTRAST, _APPROXIMATE_BITS = (
-    7.0,
-    45.0,
-)  # the least for such a law, doubled for each so many bits
 _AS_CLOSE = 2.0  # by this factor, equally true laws may differ in their distance from the rows
-_IDLE_SWEEPS = 3  # of the deep search without a better relation, after which it ends
+_GAIN_BITS, _GAIN_ROWS = 10.0, 48  # what counts as a better relation
+_IDLE_SWEEPS = 3  # of the deep search without one, after which it ends
+_HOPEFUL_CONTRAST = 12.0  # with no relation so close, it ends after two sweeps
 
 Proposals = Generator[Sequence[Node], tuple[Node, ...], None]
 
@@ -24,6 +22,7 @@ def run(schedule: Schedule, workers: Workers, starts: Sequence[Node], watch: Cal
     """Return why the search stopped."""
     state, budget = schedule.state, schedule.budget
     _work(schedule, workers, [partial(judge, trees=[tree]) for tree in starts], stop_if_exact=False)
+    shortened = 0  # laws
     while True:
         _settle(state, 0)
         leaders, gained_at = 0.0, DEEP
@@ -33,14 +32,17 @@ def run(schedule: Schedule, workers: Workers, starts: Sequence[Node], watch: Cal
                 break
             if budget.left <= 0:
                 return budget.reason
+            if depth == GUIDED and not tasks and shortened < len(state.settled):
+                shortened = _shorten(schedule, workers)
             watch()
             if depth >= DEEP:
-                lengths = sum(own.law.length(48) for own in state.candidates())
-                leaders, gained_at = (lengths, depth) if lengths < leaders - 10 else (leaders, gained_at)
-                if depth - gained_at >= _IDLE_SWEEPS:
+                laws = [own.law for own in state.candidates() if own.law.contrast > _HOPEFUL_CONTRAST]
+                if (lengths := sum(law.length(_GAIN_ROWS) for law in laws)) < leaders - _GAIN_BITS:
+                    leaders, gained_at = lengths, depth
+                if depth - gained_at >= (_IDLE_SWEEPS if laws else 1):
                     return "converged"
         else:
-            return _shorten(schedule, workers, _reason(state))
+            return _reason(state)
 
 
 def follow(
@@ -67,22 +69,15 @@ def follow(
 
 
 def finish(state: State) -> None:
-    """Settle what is left. An approximate law must be close for its length, and explain a new column."""
+    """Settle what is left."""
     while candidates := state.candidates():
-        finding = candidates[0]
-        sound = [own.law for own in state.settled if not state.is_approximate(own.law)]
-        law, explained = finding.law, {column for own in sound for column in variables(own.tree)}
-        weak = law.contrast < _APPROXIMATE_CONTRAST * 2 ** (law.bits / _APPROXIMATE_BITS)
-        if (weak or set(variables(law.tree)) <= explained) and state.is_approximate(law):
-            state.pool = {form: own for form, own in state.pool.items() if own is not law}
-        else:
-            state.settle(finding)
+        state.settle(candidates[0])
 
 
-def _shorten(schedule: Schedule, workers: Workers, reason: str) -> str:
+def _shorten(schedule: Schedule, workers: Workers) -> int:
     """Laws that share columns can be blended in many ways. Seek a shorter one for each, given the others."""
-    state = schedule.state
-    for finding in sorted(state.settled, key=lambda own: -own.law.bits) if not state.pool else ():
+    state, pool = schedule.state, schedule.state.pool
+    for finding in sorted(state.settled, key=lambda own: -own.law.bits):
         law, others = finding.law, [own.law.tree for own in state.settled if own is not finding]
         shared = max((len(set(variables(law.tree)) & set(variables(own))) for own in others), default=0)
         if shared > 1 and schedule.budget.left > 0:
@@ -98,8 +93,8 @@ def _shorten(schedule: Schedule, workers: Workers, reason: str) -> str:
                 key=lambda own: (size(own.tree), own.bits),
             )
             state.settled.append(finding if best is law else Finding(best))
-            state.pool = {}
-    return reason
+    state.pool = pool
+    return len(state.settled)
 
 
 def _work(schedule: Schedule, workers: Workers, tasks: Sequence[Task], stop_if_exact: bool = True) -> None:

@@ -31,6 +31,14 @@ _RIVAL_SPREAD = 1.5  # an approximate law has as rivals the shorter ones within 
 _BLURRED = 4.0  # a relation so many times vaguer along the other laws than across itself only restates them
 _SAME_FIT = 3e-4  # spreads that differ by less belong to one relation, written in two ways
 _SAME_MISSES = 0.995  # as for a power law and its square
+_APPROXIMATE_CONTRAST, _APPROXIMATE_BITS = (
+    7.0,
+    45.0,
+)  # the least for such a law, doubled for each so many bits
+_PLAIN_BITS, _AMPLE_CONTRAST = (
+    25.0,
+    12.0,
+)  # any law needs twice the contrast for each so many more bits, up to this
 _SURE_CONTRAST = 1e3
 # A series that stands in for a law goes on until its last term is barely needed.
 _SERIES_CONSTANTS, _BARELY_NEEDED, _MOST_CONSTANTS = 4, 12.0, 8
@@ -87,17 +95,21 @@ class State:
         return chosen
 
     def settle(self, finding: Finding) -> None:
+        """Take it out of the pool and, unless it proves too rough, among the laws."""
+        self.pool = {form: own for form, own in self.pool.items() if own is not finding.law}
+        if self._is_too_rough(finding.law, _CONTENDER_BITS):
+            return
         # Exact numbers and ties shorten a true law more than a stand-in, so the forms are compared again.
-        forms = [polished(self.cloud, own) for own in (finding.law, *finding.rivals)]
+        polish = (polished(self.cloud, own) for own in (finding.law, *finding.rivals))
+        forms = list({skeleton(own.tree): own for own in polish}.values())
         self.work += 3e-3 * sum(1 + own.parameters for own in forms)
-        self.settled.append(
-            self._best_form(list({skeleton(own.tree): own for own in forms}.values()), _RIVAL_BITS)
-        )
-        self.pool = {
-            form: own
-            for form, own in self.pool.items()
-            if own is not finding.law and self.is_new(own, self.laws)
-        }
+        best = self._best_form(forms, _RIVAL_BITS)
+        if self.is_approximate(best.law):  # its misfit is no noise, and more rows do not make it surer
+            best = self._best_form(forms, _RIVAL_BITS, _FEW_ROWS)
+        if self._is_too_rough(best.law):
+            return
+        self.settled.append(best)
+        self.pool = {form: own for form, own in self.pool.items() if self.is_new(own, self.laws)}
         self.leads = [own for own in self.leads if self.is_new(own, self.laws)]
 
     def is_ripe(self, law: Relation, depth: int) -> bool:
@@ -157,6 +169,19 @@ class State:
             self._doubts[relation.tree], self.work = bool(found), self.work + 4e-3
         return self._doubts.get(relation.tree, False)
 
+    def _is_too_rough(self, law: Relation, allowance: float = 0.0) -> bool:
+        """A law must be close for its length, since a long search finds lucky ones.
+
+        An approximate one must be closer, and explain a column that no better law does.
+        """
+        bits = law.bits - allowance
+        if law.contrast < min(LEAST_CONTRAST * 2 ** (bits / _PLAIN_BITS - 1), _AMPLE_CONTRAST):
+            return True
+        sound = [own.law.tree for own in self.settled if not self.is_approximate(own.law)]
+        explained = set(variables(law.tree)) <= {column for tree in sound for column in variables(tree)}
+        weak = law.contrast < _APPROXIMATE_CONTRAST * 2 ** (bits / _APPROXIMATE_BITS)
+        return (weak or explained) and self.is_approximate(law)
+
     def _is_sharp(self, relation: Relation, laws: tuple[Node, ...]) -> bool:
         cloud = self.cloud
 
@@ -209,9 +234,9 @@ class State:
         ]
         return count_distinct(cloud.X[needed]) >= relation.parameters + SPARE_ROWS
 
-    def _best_form(self, forms: list[Relation], margin: float) -> Finding:
+    def _best_form(self, forms: list[Relation], margin: float, most: float = np.inf) -> Finding:
         """The best of some forms of one law, with those that are within so many bits of it as rivals."""
-        evidence = min(forms, key=lambda own: own.spread).evidence
+        evidence = min(min(forms, key=lambda own: own.spread).evidence, most)
         best, *others = forms = sorted(forms, key=lambda own: (-own.exact, own.bits))
         if best.exact:
             return Finding(best)
