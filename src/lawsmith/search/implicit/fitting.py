@@ -190,11 +190,8 @@ def constant_errors(surface: Surface, offsets: Offsets, values: list[float]) -> 
 def _interpolates(cloud: Cloud, tree: Node, parameters: int) -> bool:
     """Whether the terms in one column alone have constants enough to vanish at each of its few values."""
     few = [column for column in variables(tree) if 2 < cloud.levels[column] <= parameters]
-    terms = (
-        [cloud.space.algebra.tree(dict([term])) for term in cloud.space.algebra.terms(tree).items()]
-        if few
-        else []
-    )
+    algebra = cloud.space.algebra
+    terms = [algebra.tree(dict([term])) for term in algebra.terms(tree).items()] if few else []
     return any(
         sum(max(len(constants(term)), 1) for term in terms if set(variables(term)) <= {column})
         > cloud.levels[column]

@@ -93,13 +93,11 @@ def thickness(cloud: Cloud, group: Group, dimensions: int) -> float:
     Patches come in several sizes, since noise thickens small ones and curvature large ones.
     """
     rng = np.random.default_rng(0)
-    points = ranks(cloud.X[list(group)])
-    points = (
-        points
-        + rng.uniform(-1, 1, points.shape)
-        / cloud.levels[list(group), None]
-        * (cloud.levels[list(group), None] < cloud.count / 2)
-    ).T
+    levels = cloud.levels[list(group), None]
+    jitter = (
+        levels < cloud.count / 2
+    ) / levels  # rows that share a value are not for that reason on a surface
+    points = (ranks(cloud.X[list(group)]) + jitter * rng.uniform(-1, 1, (len(group), cloud.count))).T
     nearest = np.argsort(np.square(points).sum(axis=1) - 2 * points[:_CENTRES] @ points.T, axis=1)
     least, size = math.inf, 3 * dimensions + 3
     while size <= cloud.count / 5 or least == math.inf:

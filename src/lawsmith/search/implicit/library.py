@@ -29,6 +29,7 @@ _REPEAT_BITS = 1.5  # a factor again, as in a square
 _WIDEST_ANGLE = 20.0  # radians: a column that spreads more is not an angle
 _MOST_GROUPS = 24  # dimensionless products that go under functions
 _CHEAP_SCAN, _DEAREST_SCAN = 5, 10  # of a recipe's cost
+_REAL_POWERS = (-1.6, -0.6, 0.35, 0.7, 1.4, 2.5)  # from which the fitter reaches any other
 _NARROW = 100.0  # spreads from zero
 _LARGEST_EXPONENT = 30.0
 _MOST_PAIRED = 8  # columns, up to which their sums and differences are factors too
@@ -114,6 +115,13 @@ def atoms(cloud: Cloud, columns: Sequence[int], family: str) -> list[Atom]:
                 found += [Atom(call("exp", own), 0.0, bits + 2) for own in (var(c), call("neg", var(c)))]
                 halves = [atom.tree for atom in found[-2:]] if not cloud.signs[c] else []
                 found += [Atom(call(op, *halves), 0.0, bits + 2) for op in ("sub", "add") if halves]
+            if c in pure:  # as for a fraction, whose complement matters as much as itself
+                shifted = [
+                    call(op, ONE, var(c))
+                    for op, low in (("add", X[c].min()), ("sub", -X[c].max()))
+                    if low > -1
+                ]
+                found += [Atom(call("log", own), 0.0, bits + 4) for own in shifted if cloud.spreads[c] < 1]
             if cloud.signs[c] > 0:
                 found.append(Atom(call("sqrt", var(c)), space.keys[c] / 2, bits + 2.5))
                 found += [Atom(call("log", var(c)), 0.0, bits + 1.5)] * (c in pure or space.unit_constants)
@@ -144,12 +152,18 @@ def _functions(group: Node) -> list[Node]:
 def scanned(cloud: Cloud, columns: Sequence[int], X: Floats) -> Library:
     """The bank's functions with constants inside, at every point of their grids.
 
-    All take each column; the cheapest also take its square and its reciprocal, as in exp(-E/T).
+    All take each column; the cheapest also take simple powers of it, as in exp(-E/T).
     """
     space, parts = cloud.space, []
     for c in columns:
         if cloud.levels[c] > 2 and (space.unit_constants or not abs(space.keys[c]) > KEY_TOLERANCE):
-            others = [power(var(c), 2), *[call("div", ONE, var(c))] * bool(cloud.signs[c])]
+            exponents = (2, -1, 0.5, -0.5) if cloud.signs[c] > 0 else (2, -1) if cloud.signs[c] else (2,)
+            others = [substitute(monomial([own]), [var(c)]) for own in exponents]
+            size = var(c) if cloud.signs[c] > 0 else power(var(c), 2)
+            powers = [
+                Atom(call("pow", size, const(p / (1 + len(size.args)))), 0.0, 6.0) for p in _REAL_POWERS
+            ]
+            parts.append(listed(powers * ("pow" in space.language.usable), X))
             for recipe in recipes(space.language):
                 if recipe.grid and recipe.cost <= _DEAREST_SCAN:
                     parts.append(_scan(recipe, var(c), space.keys[c] if recipe.powers else 0.0, X))
@@ -240,11 +254,8 @@ def products(factors: Sequence[Atom], X: Floats, size: int, repeat_bits: float =
         bits, mark = np.append(bits, price[order]), np.append(mark, mark[old[order]] + marks[new[order]])
         ends.append(len(bits))
     chosen = np.argsort(bits, kind="stable")[: max(size, count)]
-    values, keys, place = (
-        np.empty((len(chosen), X.shape[1])),
-        single.keys[last[chosen]],
-        np.zeros(len(bits), int),
-    )
+    values, keys = np.empty((len(chosen), X.shape[1])), single.keys[last[chosen]]
+    place = np.zeros(len(bits), int)
     place[chosen] = np.arange(len(chosen))
     for low, high in zip(ends, ends[1:], strict=False):  # noqa: RUF007
         own = np.flatnonzero((chosen >= low) & (chosen < high))

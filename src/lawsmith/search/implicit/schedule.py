@@ -164,10 +164,11 @@ class Schedule:
     def _small(self, group: Group) -> list[Task]:
         families = self._families(group) if len(group) <= LARGEST + 2 else ["powers"]
         lanes = self._lanes(group, [(family, _SMALL) for family in families], _ROWS)
+        sums = self._lanes(group, [("growth", 0)] * ("growth" in families), 2 * _ROWS)
         sizes = np.abs(self.cloud.X[[column for column in group if self.cloud.signs[column]]])
         if (sizes.max(axis=1) > _DECADES * sizes.min(axis=1)).any():
             lanes += self._lanes(group, [("growth", _SMALL)], _ROWS, sweep=1)
-        sums = self._lanes(group, [("growth", 0)] * ("growth" in families), 2 * _ROWS)
+            sums += self._lanes(group, [("growth", 0)], 2 * _ROWS, sweep=1)
         return [*(partial(separate, lane=lane) for lane in sums), *self._narrow(lanes)]
 
     def _narrow(self, lanes: list[Lane]) -> list[Task]:

@@ -149,10 +149,8 @@ class Pencil:
                     )
                 )
                 pull = covariance[worst] / covariance[worst, worst]
-                weights, covariance = (
-                    weights - pull * weights[worst],
-                    covariance - np.outer(pull, covariance[worst]),
-                )
+                weights = weights - pull * weights[worst]
+                covariance = covariance - np.outer(pull, covariance[worst])
                 keep[worst] = False
             alive, A, B = alive[keep], A[np.ix_(keep, keep)], B[np.ix_(keep, keep)]
 

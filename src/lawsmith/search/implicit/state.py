@@ -18,7 +18,7 @@ from lawsmith.search.sample import count_distinct
 
 QUICK, GUIDED, WIDE, DEEP = range(1, 5)  # how far a search has gone
 
-_SHORT_BITS, _MIDDLING_BITS, _AT_ONCE_BITS = 52.0, 85.0, 100.0  # of `Relation.price`
+_SHORT_BITS, _MIDDLING_BITS, _LONG_BITS = 52.0, 85.0, 100.0  # of `Relation.price`
 _MANY_DIGITS = 1e-4  # a law that is exact only to fewer digits is treated as a noisy one
 # Different laws of one table are about equally near its rows, and so are their blends. Chance must
 # not choose among those, so they are compared as if on few rows; forms of one law, on all.
@@ -31,14 +31,9 @@ _RIVAL_SPREAD = 1.5  # an approximate law has as rivals the shorter ones within 
 _BLURRED = 4.0  # a relation so many times vaguer along the other laws than across itself only restates them
 _SAME_FIT = 3e-4  # spreads that differ by less belong to one relation, written in two ways
 _SAME_MISSES = 0.995  # as for a power law and its square
-_APPROXIMATE_CONTRAST, _APPROXIMATE_BITS = (
-    7.0,
-    45.0,
-)  # the least for such a law, doubled for each so many bits
-_PLAIN_BITS, _AMPLE_CONTRAST = (
-    25.0,
-    12.0,
-)  # any law needs twice the contrast for each so many more bits, up to this
+# The least contrast doubles for each so many bits of a law: up to a limit, unless the law is approximate.
+_PLAIN_BITS, _AMPLE_CONTRAST = 25.0, 12.0
+_APPROXIMATE_BITS, _APPROXIMATE_CONTRAST = 45.0, 7.0
 _SURE_CONTRAST = 1e3
 # A series that stands in for a law goes on until its last term is barely needed.
 _SERIES_CONSTANTS, _BARELY_NEEDED, _MOST_CONSTANTS = 4, 12.0, 8
@@ -115,9 +110,9 @@ class State:
     def is_ripe(self, law: Relation, depth: int) -> bool:
         """Whether a search so deep is unlikely to better it. A long law may be a stand-in."""
         if law.exact and law.spread < _MANY_DIGITS:
-            limit = _AT_ONCE_BITS if law.exact == Exactness.TO_ARITHMETIC else _SHORT_BITS
+            limit = _LONG_BITS if law.exact == Exactness.TO_ARITHMETIC else _SHORT_BITS
             return law.holds and (depth >= GUIDED or law.price < limit)
-        needed = GUIDED if law.price < _SHORT_BITS else WIDE if law.price < _MIDDLING_BITS else DEEP
+        needed = GUIDED + sum(law.price >= bits for bits in (_SHORT_BITS, _MIDDLING_BITS, _LONG_BITS))
         return law.holds and depth >= needed and not self.is_approximate(law)
 
     def reopen(self, finding: Finding) -> None:

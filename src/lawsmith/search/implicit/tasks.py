@@ -35,7 +35,7 @@ _OUTCLASSED, _CLOSE = 30.0, 4e-3  # a ratio so many times the best is not worth 
 _EVIDENCES = (12, 40, 160, 500)  # from the shortest subset that is any good to the closest
 _TUNED = 3  # forms of each size
 _GUIDED_SIZE = 500  # terms of a library that a guided beam sees; the rest must earn a place
-_PLAIN_TERMS = 48  # monomials, beside terms with constants inside
+_PLAIN_TERMS = 150  # beside those with constants inside
 _NODE_WORK, _VALUE_WORK, _TASK_WORK, _GUIDE_WORK = 1.8e-4, 2e-8, 2e-3, 4e-8
 
 
@@ -139,7 +139,7 @@ def tune(cloud: Cloud, lane: Lane, beam: Beam) -> Catch:
     """A task: short relations with constants inside. Many are fitted, since a grid only comes near."""
     moved = lane.probe(cloud)
     scans, columns = scanned(cloud, lane.group, moved.X), listed(atoms(cloud, lane.group, "powers"), moved.X)
-    plain = products(atoms(cloud, lane.group, "ratios"), moved.X, _PLAIN_TERMS)
+    plain = products(atoms(cloud, lane.group, "growth"), moved.X, _PLAIN_TERMS)
     column, scan = np.divmod(np.arange(len(columns.bits) * len(scans.bits)), max(len(scans.bits), 1))
     pencil = Pencil(joined(plain, scans, paired(columns, column, scans, scan)), moved, cloud.space)
     forms: dict[tuple[Node, ...], Choice] = {}

@@ -1,11 +1,9 @@
 """Put a relation in its simplest form: no common factor and no idle term."""
 
 import math
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lawsmith.arrays import Floats
 from lawsmith.expressions.simplify import multiplied_out
 from lawsmith.expressions.terms import (
     Algebra,
@@ -20,20 +18,15 @@ from lawsmith.expressions.terms import (
 )
 from lawsmith.expressions.tree import (
     Node,
-    call,
-    chain,
-    const,
     constants,
-    monomial,
     size,
-    substitute,
     transform,
-    var,
     variables,
 )
 from lawsmith.expressions.values import values
 from lawsmith.search.implicit.fitting import CHANCE_CONTRAST, Relation, measure
 from lawsmith.search.implicit.library import Atom, listed, probe
+from lawsmith.search.implicit.logarithms import exponentiated, opened_logarithm, power_laws
 from lawsmith.search.implicit.polish import dimension_key, polished, term_shares
 from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.selection import Pencil
@@ -41,7 +34,6 @@ from lawsmith.search.implicit.selection import Pencil
 MOST_TERMS = 14
 _DUST = 1e-11
 _DIVISION_BITS = 2.0  # a form with no denominator is preferred by so much
-_EXPONENT_SLACK = 0.04  # of a fitted exponent from a whole one; the fit on all rows decides
 
 
 def tidied(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
@@ -54,19 +46,22 @@ def tidied(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
 
 def _tidied(cloud: Cloud, tree: Node, relative: bool) -> Relation:
     algebra, best = cloud.space.algebra, Relation(tree)
-    terms = algebra.terms(transform(tree, lambda node: _opened_logarithm(node, algebra)))
-    forms = [*_power_laws(cloud, terms), terms]
-    if (opened := multiplied_out(terms, algebra)) != terms and len(opened) <= MOST_TERMS:
+    terms = algebra.terms(transform(tree, lambda node: opened_logarithm(node, algebra)))
+    cleared, products = _cleared(terms, algebra), list(power_laws(cloud, terms))
+    opened, sums = multiplied_out(cleared, algebra), [terms]
+    if opened != cleared and len(opened) <= MOST_TERMS:
         is_linear = all(e == 1 for own in terms for base, e in own if base.op in ("add", "sub"))
-        forms[-1:] = [opened] if is_linear and len(opened) <= len(terms) else [opened, terms]
-    for form in forms:
+        sums = [opened] if is_linear and len(opened) <= len(terms) else [opened, terms]
+    for form in products + sums:
         relation = _measured(cloud, form, relative)
         while relation.contrast > CHANCE_CONTRAST and (shorter := _pruned(cloud, relation)):
             relation = shorter
         if conic := _completed_squares(algebra.terms(relation.tree), algebra):
             relation = _better(_measured(cloud, conic, relative), relation)
+        if relation.holds and (product := exponentiated(cloud, algebra.terms(relation.tree))):
+            relation = _better(_measured(cloud, product, relative), relation)
         best = _better(relation, best)
-        if best.exact and best.parameters < 2:
+        if best.exact and form in products:
             break
     if size(best.tree) > cloud.space.language.max_size and best.holds and best.exact:
         best = polished(cloud, best)
@@ -82,17 +77,6 @@ def terms_of(cloud: Cloud, tree: Node) -> list[Atom]:
             Atom(term, dimension_key(cloud, term), space.structure_bits(term) + 4 * len(constants(term)))
         )
     return found
-
-
-def _opened_logarithm(node: Node, algebra: Algebra) -> Node:
-    """The logarithm of a product of positive things as a sum, whose terms can be judged one by one."""
-    if node.op != "log" or len(inner := algebra.terms(node.args[0])) != 1:
-        return node
-    ((factors, coefficient),) = inner.items()
-    if coefficient <= 0 or not all(algebra.is_positive(base) for base, _ in factors):
-        return node
-    parts = [call("mul", const(exponent), call("log", base)) for base, exponent in factors]
-    return chain("add", [const(math.log(coefficient)), *parts])
 
 
 def _completed_squares(terms: Terms, algebra: Algebra) -> Terms | None:
@@ -128,34 +112,41 @@ def _measured(cloud: Cloud, terms: Terms, relative: bool) -> Relation:
 
 def _reduced(cloud: Cloud, terms: Terms) -> Terms:
     """The shorter of two multiples: with no denominator, or divided by things that are never zero."""
-    space, algebra, powers = cloud.space, cloud.space.algebra, list(map(dict, terms))
-    bases = dict.fromkeys(base for own in powers for base in own)
-    exponents = {base: [own.get(base, 0.0) for own in powers] for base in bases}
-    exponents = {base: own for base, own in exponents.items() if not any(map(is_fitted, own))}
-
-    def divided(divisors: dict[Node, float]) -> Terms:
-        total: Terms = {}
-        inverse: Factors = tuple((base, -exponent) for base, exponent in divisors.items() if exponent)
-        for factors, coefficient in terms.items():
-            for part in algebra.product(coefficient, merged(factors, inverse)).items():
-                add_into(total, *part)
-        return total
+    space, algebra, exponents = cloud.space, cloud.space.algebra, _exponents(terms)
 
     def price(form: Terms) -> float:
         tree = algebra.tree(dict.fromkeys(form, 1.0))
         divides = any(exponent < 0 for factors in form for _, exponent in factors)
-        return (
-            space.structure_bits(tree)
-            + _DIVISION_BITS * divides
-            + 1e3 * (not space.language.uses_only_own(tree))
-        )
+        foreign = not space.language.uses_only_own(tree)
+        return math.inf if foreign else space.structure_bits(tree) + _DIVISION_BITS * divides
 
-    cleared = {base: min(own) for base, own in exponents.items()}
     usual = {
         base: max(own, key=lambda e: (own.count(e), -e)) if _keeps_sign(cloud, base) else min(own)
         for base, own in exponents.items()
     }
-    return divided(cleared) if usual == cleared else min(divided(cleared), divided(usual), key=price)
+    cleared, other = _cleared(terms, algebra), _divided(terms, usual, algebra)
+    return cleared if cleared == other else min(cleared, other, key=price)
+
+
+def _exponents(terms: Terms) -> dict[Node, list[float]]:
+    """Of each base, in every term; not for bases with a fitted one."""
+    powers = list(map(dict, terms))
+    exponents = {base: [other.get(base, 0.0) for other in powers] for own in powers for base in own}
+    return {base: own for base, own in exponents.items() if not any(map(is_fitted, own))}
+
+
+def _cleared(terms: Terms, algebra: Algebra) -> Terms:
+    """With no denominator and no common factor."""
+    return _divided(terms, {base: min(own) for base, own in _exponents(terms).items()}, algebra)
+
+
+def _divided(terms: Terms, powers: dict[Node, float], algebra: Algebra) -> Terms:
+    total: Terms = {}
+    inverse: Factors = tuple((base, -exponent) for base, exponent in powers.items() if exponent)
+    for factors, coefficient in terms.items():
+        for part in algebra.product(coefficient, merged(factors, inverse)).items():
+            add_into(total, *part)
+    return total
 
 
 def _rooted(cloud: Cloud, terms: Terms) -> Terms:
@@ -210,61 +201,3 @@ def _pruned(cloud: Cloud, relation: Relation) -> Relation | None:
         if size(shorter.tree) < size(relation.tree) and _better(shorter, relation) is shorter:
             return shorter
     return None
-
-
-def _power_laws(cloud: Cloud, terms: Terms) -> Iterator[Terms]:
-    """A sum of the logarithms of columns, as a product: with whole powers, then with real ones."""
-    weights = _log_weights(terms)
-    if len(weights) < 2:
-        return
-    columns, sizes = list(weights), np.array(list(weights.values()))
-    X, least = cloud.X[columns], np.abs(sizes)[np.abs(sizes) > 0.1 * np.abs(sizes).max()].min()
-    ratios: list[Factors] = []
-    for scaled in (sizes * multiple / least for multiple in (1, 2, 3, 4)):
-        if np.abs(scaled - scaled.round()).max() < _EXPONENT_SLACK * np.abs(scaled).max():
-            # Logarithms have lost the sign, so the law may be between the squares.
-            ratios = [_factors(columns, own * scaled.round()) for own in (1, 2)]
-            break
-    signed = [place for place, own in enumerate(X) if own.min() <= 0]
-    if len(signed) < 2:
-        lead = signed[0] if signed else int(np.argmax(np.abs(sizes) * np.log(X).std(axis=1)))
-        ratios += [_real_powers(columns, -sizes / sizes[lead], slack) for slack in (_EXPONENT_SLACK, 0.0)]
-    for ratio in dict.fromkeys(ratios):
-        own = values(cloud.space.algebra.tree({ratio: 1.0}), cloud.X, cloud.count)
-        if abs(np.sign(own).mean()) > 0.5:
-            yield {ratio: 1.0, (): Fitted(-np.median(own))}
-
-
-def _log_weights(terms: Terms) -> dict[int, float]:
-    """If every term is the logarithm of a column, or of its square: each column's coefficient."""
-    weights = {}
-    for factors in filter(None, terms):
-        (base, exponent), *others = factors
-        if others or base.op != "log" or exponent != 1:
-            return {}
-        squared = base.args[0].op == "square"
-        if (inner := base.args[0].args[0] if squared else base.args[0]).op != "var":
-            return {}
-        weights[int(inner.value)] = terms[factors] * (1 + squared)
-    return weights
-
-
-def _factors(columns: Sequence[int], exponents: Floats) -> Factors:
-    return tuple(sorted((var(c), e) for c, e in zip(columns, exponents.tolist(), strict=True) if e))
-
-
-def _real_powers(columns: list[int], exponents: Floats, slack: float) -> Factors:
-    """Exponents near a whole number become it, and those near each other become one constant."""
-    whole = np.abs(exponents - exponents.round()) <= slack / 2
-    factors, pending = list(_factors(columns, exponents.round() * whole)), ~whole
-    while pending.any():
-        size = np.abs(exponents[pending]).max()
-        alike = pending & (np.abs(exponents) >= size * (1 - slack / 2))
-        base = substitute(monomial(np.sign(exponents) * alike), [var(column) for column in columns])
-        factors.append(
-            (base, Fitted(size))
-            if alike.sum() > 1
-            else (var(columns[alike.argmax()]), Fitted(exponents[alike][0]))
-        )
-        pending &= ~alike
-    return tuple(sorted(factors))
