@@ -64,7 +64,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
-        """`sigma` gives the target's error bars, in its unit. Ctrl-C stops the search and keeps the best so far."""
+        """`sigma` gives the target's error bars, in its unit. Ctrl-C keeps the best so far."""
         settings, X = self._settings(), self._as_table(X)
         targets, several = _targets(y, [str(name) for name in getattr(self, "feature_names_in_", ())])
         count = len(next(iter(targets.values())))
@@ -144,7 +144,8 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         if X.shape[1] != self.n_features_in_:
             name = type(self).__name__
             raise LawsmithError(
-                f"X has {X.shape[1]} features, but {name} is expecting {self.n_features_in_} features as input"
+                f"X has {X.shape[1]} features, but {name} is expecting {self.n_features_in_} features "
+                "as input"
             )
         return (
             dict(zip(self.feature_names_in_, X.T, strict=True)) if hasattr(self, "feature_names_in_") else X

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints
-from lawsmith.dimensions.groups import Span
 from lawsmith.errors import LawsmithError, unknown
 from lawsmith.expressions.tree import Node, constants, substitute, var, variables
 from lawsmith.jobs.knowledge import Template, in_columns, read_guess, read_template, widened
@@ -193,15 +192,15 @@ class _Regression:
         needed = max(FEWEST_ROWS, len(self.template.labels) + 1)
         if whole.count < needed and (len(self.y) < needed or np.ptp(whole.y)):
             raise LawsmithError(
-                f"too few rows: there are {whole.count} distinct ones (n_samples={len(self.y)}), and {needed} are needed"
+                f"too few rows: {needed} distinct ones are needed, and there are {whole.count} "
+                f"(n_samples={len(self.y)})"
             )
-        known = [dimension for dimension in space.dimensions if dimension is not None]
-        if not space.unit_constants and space.target and len(known) == len(space.dimensions):
-            if missing := Span(known).missing(space.target):
-                raise LawsmithError(
-                    f"no product of the inputs has the dimension of {self.frame.target} ({space.target}): {missing} is "
-                    "missing. Add a column or a known constant that has it, or let constants have units"
-                )
+        if not space.unit_constants and space.missing:
+            raise LawsmithError(
+                f"no product of the inputs has the dimension of {self.frame.target} ({space.target}): "
+                f"{space.missing} is missing. Add a column or a known constant that has it, or let "
+                "constants have units"
+            )
 
     def _summary(self, state: State) -> str:
         formula = self._assessor(state.problem, state.front, state).formula(state.front.best)

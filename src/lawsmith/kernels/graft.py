@@ -32,7 +32,7 @@ def graft(
     features: tuple[Program, Ints],
     grafts: Grafts,
 ) -> tuple[Program, Ints]:
-    """The variants, packed. Patterns and features come packed too; `starts` says where each subtree begins."""
+    """The variants, packed as patterns and features are. `starts` says where each subtree begins."""
     bounds, nothing = np.zeros(len(grafts.sites) + 1, np.int64), np.empty((0, 3))
     _write(parent, starts, *patterns, *features, grafts, nothing, bounds)  # only measures
     packed = np.empty((bounds[-1], 3))

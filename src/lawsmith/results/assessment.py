@@ -107,7 +107,7 @@ class Assessor:
         return (ratio ** (2 / 3) - 1 + 2 / (9 * spare)) * math.sqrt(4.5 * spare)  # Wilson and Hilferty's χ²
 
     def _level(self, prediction: Floats, parameters: int) -> float:
-        """Error bars are believed unless the scatter refutes them. Rows that lean on each other count for less."""
+        """Error bars are believed unless the scatter refutes them. Correlated rows count for less."""
         objective = self.objective
         believed = (
             self.table.sigma is not None

@@ -64,7 +64,7 @@ class Frame:
         return columns * factors + offsets
 
     def inward(self, tree: Node) -> Node:
-        """A tree over the user's columns as one over coherent ones. It is not simplified: its constants stay."""
+        """A tree over the user's columns as one over coherent ones, with its constants untouched."""
         tree = substitute(tree, [_undone(var(i), own) for i, own in enumerate(self.conversions[:-1])])
         return _done(tree, self.conversions[-1])
 
@@ -111,11 +111,11 @@ class Frame:
         text = Text(self.names)
         shown = {own.place: own.dimension for own in written.references}
         references = [
-            f"{text(nodes[own.place])} is taken in {unit}"
+            f"{text(nodes[own.place])} is taken in {scale}"
             if own.benign
-            else f"{text(nodes[own.place])} is divided by 1 {unit}"
+            else f"{text(nodes[own.place])} is divided by 1 {scale}"
             for own in physical.references
-            if (unit := shown.get(own.place, own.dimension))
+            if (scale := shown.get(own.place, own.dimension))
         ]
         return tuple(described), tuple(dict.fromkeys(references))
 

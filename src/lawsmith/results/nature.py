@@ -78,7 +78,7 @@ def _by_dimension() -> dict[Dimension, list[_Combination]]:
     singles = [
         (name, value, parse_unit(unit).dimension) for name in _NATURE for value, unit in [look_up(name)]
     ]
-    products = [([name], [], value, dimension) for name, value, dimension in singles]
+    products = [([name], list[str](), value, dimension) for name, value, dimension in singles]
     for (a, first, one), (b, second, other) in combinations(singles, 2):
         products += [([a, b], [], first * second, one * other), ([a], [b], first / second, one / other)]
     products += [([f"{name}²"], [], value**2, dimension**2) for name, value, dimension in singles]

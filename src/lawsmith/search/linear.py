@@ -1,6 +1,7 @@
 """Sparse linear fits over a few vectors, in double precision."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def eliminate(vectors: Floats, target: Floats, most: int, price: Floats | None =
     vectors = vectors / np.abs(vectors).max(axis=1, keepdims=True, initial=1e-300)
     vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-300)
     alive, price = np.arange(len(vectors)), np.ones(len(vectors)) if price is None else price
-    stacked = np.linalg.qr(np.vstack([vectors, target / (np.abs(target).max() or 1.0)]).T, mode="r")
+    stacked: Any = np.linalg.qr(np.vstack([vectors, target / (np.abs(target).max() or 1.0)]).T, mode="r")
     while len(alive):
         if len(alive) <= most:
             yield alive

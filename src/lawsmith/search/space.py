@@ -9,7 +9,7 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.dimensions.groups import Span
-from lawsmith.dimensions.vector import Dimension
+from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension
 from lawsmith.expressions.language import Language
 from lawsmith.expressions.numbers import number_bits
 from lawsmith.expressions.operators import OPERATORS, Rule
@@ -79,16 +79,21 @@ class Space:
         return assign(tree, self.dimensions, self.target)
 
     @cached_property
+    def missing(self) -> Dimension | None:
+        """The part of the target's dimension that no product of columns has; None if a unit is unknown."""
+        known = [dimension for dimension in self.dimensions if dimension is not None]
+        if self.target is None or len(known) < len(self.dimensions):
+            return None
+        return Span(known).missing(self.target)
+
+    @cached_property
     def is_closed(self) -> bool:
         """Whether the columns' units alone can make the target's.
 
         Such a table probably holds all that matters. Then a law seldom needs a constant that is
         not exact, and the units leave little choice of which column goes where.
         """
-        known = [dimension for dimension in self.dimensions if dimension is not None]
-        if not self.has_units or self.target is None or len(known) < len(self.dimensions):
-            return False
-        return not Span(known).missing(self.target)
+        return self.has_units and self.missing == DIMENSIONLESS
 
     @property
     def constant_bits(self) -> float:
@@ -124,7 +129,7 @@ class Space:
             bits -= prices["square"] * (op == "div" and args[0].op == args[1].op == "square")  # as (a/b)**2
             bits -= prices["var"] * (op == "var" and value in self.known)
             bits += _NESTING_BITS * (op == "pow" and args[1].op not in ("num", "const"))
-            holds = any([nested.pop() for _ in args])
+            holds = sum(nested.pop() for _ in args) > 0
             bits += _NESTING_BITS * (holds and op in _FUNCTIONS)
             nested.append(holds or op in _FUNCTIONS)
         return bits

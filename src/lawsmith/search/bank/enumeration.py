@@ -201,7 +201,7 @@ class Enumeration:
         usable = np.flatnonzero((size > 1e-150) & (size < 1e150) & varies)
         direction = (values @ self._probe / size)[usable]
         marks = (np.round(direction + np.log(size[usable]), 10), np.round(np.abs(direction), 10))
-        (exact, scaled), keep, visible = self._seen, [], []
+        (exact, scaled), keep, visible = self._seen, list[int](), list[bool]()
         for index, own, shape in zip(usable.tolist(), marks[0].tolist(), marks[1].tolist(), strict=True):
             if own not in exact and self.count + len(keep) < len(self.keys):
                 keep.append(index)

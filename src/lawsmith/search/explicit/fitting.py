@@ -154,7 +154,7 @@ def _interpolates(problem: Problem, tree: Node, parameters: int) -> bool:
 
 
 def _danger_bits(problem: Problem, tree: Node) -> float:
-    """The price of what would make predictions between the rows wild: a pole, or a wave that they do not pin down."""
+    """The price of what makes predictions between the rows wild: a pole, or a wave that they leave loose."""
     nodes = postorder(tree)
     divisors = [node.args[1] for node in nodes if node.op == "div" and node.args[1].args]
     divisors += [Node("cos", node.args) for node in nodes if node.op == "tan"]

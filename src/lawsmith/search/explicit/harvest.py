@@ -76,7 +76,7 @@ class Brief(NamedTuple):
 
 
 class Lead(NamedTuple):
-    """A formula worth working on. Its constants are priced as if those near a round number, or each other, were so."""
+    """A formula worth working on, priced as if its constants will snap and tie where they nearly do."""
 
     tree: Node
     bits: float
@@ -133,7 +133,7 @@ class Harvester:
                 self.offer(self.problem.space.encode(tree))
 
     def _is_known(self, spread: float, nodes: int) -> bool:
-        """Whether a lead has this very spread, and so is this function. A short way to write it is still news."""
+        """Whether a lead has this very spread, and so is this function. A shorter form is still news."""
         same = np.abs(self._known.spreads / spread - 1) < _SAME
         return bool((self._known.bits[same] < _BITS_A_NODE * nodes).any()) and spread > 10 * PRECISION
 

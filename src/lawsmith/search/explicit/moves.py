@@ -5,7 +5,7 @@ move then adds w·J·vᵖ·g to the formula, so one screening ranks every featur
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from lawsmith.search.space import Space
 
 
 class Move(NamedTuple):
-    """In a pattern, v is the subtree, g a feature, w a fitted weight, u an exact number and c a constant at 1."""
+    """In a pattern v is the subtree, g a feature, w its weight, u an exact number and c a constant at 1."""
 
     patterns: tuple[str, ...]  # the same to first order
     power: int  # p above
@@ -112,7 +112,7 @@ class Sites:
         self.in_product = multiplies[self.parents]
 
     def where(self, move: Move) -> Ints:
-        """Terms of one sum share J, and factors of one product share J·v: the whole stands for them all."""
+        """Terms of one sum share J, and factors of one product J·v: the whole stands for them all."""
         if move is ADD:
             fits = ~self.in_sum & (~self.is_number | self.is_exponent | self.is_top)
         elif move is ADD_LOG:
@@ -138,7 +138,7 @@ class Sites:
         shares = slopes * values
         constants = np.flatnonzero(self.is_constant)[-_WIDTH:]
         pool = self.slopes[constants] * self.values[constants]
-        # A constant cannot make up for a part that is gone: not if it lay inside it, nor if it only scaled it.
+        # A constant that lay inside a part, or only scaled it, cannot make up for its going.
         overlap = np.square(shares @ pool.T) / np.outer(
             np.square(shares).sum(axis=1), np.square(pool).sum(axis=1)
         )
@@ -163,8 +163,8 @@ def screened_grafts(
     places: Ints,
     evidence: float,
     picks: int,
-) -> list[tuple[float, ...]]:
-    """For each move at its place, the grafts of the best features in a range of the bank, as lines of Grafts."""
+) -> list[tuple[Any, ...]]:
+    """For each move at its place, the best features in a range of the bank, as lines of Grafts."""
     number, lines = catalogue(sites.space.language).number, []
     on_logs = np.array([move in _ON_LOGS for move in moves])
     for logs in (False, True):
@@ -174,7 +174,7 @@ def screened_grafts(
         features = (bank.positive_logs if logs else bank.features).numbered(*shelf)
         queries = sites.queries([moves[i] for i in chosen], places[chosen])
         best = screen(features, queries, picks, evidence, sites.space.unit_bits)
-        found, exact = best.features, np.ones(best.features.shape)
+        found, exact = best.features, np.ones_like(best.weights)
         if logs:
             exact = 1 / np.abs(bank.values(found)).mean(axis=2)
         for i, *own in zip(chosen, found.tolist(), best.weights.tolist(), exact.tolist(), strict=True):
@@ -233,7 +233,7 @@ def _lines(
 
 def _shape(nodes: list[Node]) -> tuple[Ints, Ints]:
     """Where each node's subtree starts, and its parent's place (-1 for the root)."""
-    starts, parents, stack = list(range(len(nodes))), [-1] * len(nodes), []
+    starts, parents, stack = list(range(len(nodes))), [-1] * len(nodes), list[int]()
     for place, node in enumerate(nodes):
         for _ in node.args:
             child = stack.pop()

@@ -1,4 +1,4 @@
-"""`loss="auto"`: read from the residuals whether noise is additive or relative, and how heavy its tails are."""
+"""`loss="auto"`: whether the noise is additive or relative, and how heavy its tails are."""
 
 import math
 from collections.abc import Iterable
@@ -17,6 +17,7 @@ _KNEES = (4.0, 1.0, 0.25, 0.03)  # where mixed noise turns from additive to rela
 _TAILS = (4.0, 1.0)  # Student's degrees of freedom
 # What it costs to leave Gaussian noise of one kind, so that chance does not.
 _MIXED_BITS, _TAIL_BITS = 5.0, 5.0
+_MISFIT_BITS = 0.3  # a row
 _SPARE_ROWS = 4  # beyond the constants, before any row may be called an outlier
 _SCALE_ROWS = 20_000  # enough to fix the noise's scale
 
@@ -73,7 +74,7 @@ class HeavyTails(Likelihood):
     reweights = True
 
     def _squares(self, prediction: Floats, parameters: int) -> tuple[Floats, float]:
-        """The squared errors and their scale, without the rows that the constants could have fitted exactly."""
+        """The squared errors and their scale, less the rows that the constants could have fitted."""
         squares, tails = np.square(self.errors(prediction)), self.noise.tails
         some = squares[:: 1 + len(squares) // _SCALE_ROWS]
         some = np.sort(some)[min(parameters, len(some) - 1) :]
@@ -103,9 +104,12 @@ class HeavyTails(Likelihood):
 
 
 def likeliest(
-    problem: Problem, predictions: Iterable[tuple[Floats, int, float]], heavy_tails: bool
-) -> tuple[Noise, int]:
-    """The noise, and which of the (prediction, constants, bits), that together describe y best."""
+    problem: Problem, predictions: Iterable[tuple[Floats, int, float]], heavy_tails: bool, misfit: bool) -> tuple[Noise, int]:
+    """The noise, and which of the (prediction, constants, bits), that together describe y best.
+
+    With `misfit`, the residuals are largely the formula's fault. Weighting by them would give up on
+    the rows that it misses, so other noise than plain must then be very much likelier.
+    """
     # Exact zeros would have no noise at all under a relative kind, and would then decide everything.
     knees = [math.inf]
     if problem.sigma is None and problem.y.all():
@@ -119,6 +123,7 @@ def likeliest(
         for noise in (Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)):
             objective = noise.objective(problem, prediction, problem.count)
             total = objective.surprise(prediction, parameters) + bits + relative_bits * (noise.knee == 0)
+            total += misfit * problem.count * _MISFIT_BITS * ((noise.knee < math.inf) + (noise.tails < math.inf))
             if total < best[0]:
                 best = (total, noise, place)
     return best[1:]

@@ -24,6 +24,7 @@ Task = Callable[[Problem], Harvest]
 
 _GROUP_COST, _OUTSIDER_COST = 3, 9
 _SOUND_PREFACTORS = 200
+_LONG_SUM = 9  # terms
 
 
 class Openings:
@@ -38,7 +39,7 @@ class Openings:
         self.prefactors = self._prefactors()
 
     def hints(self) -> list[Hint]:
-        """The monomials along which the law bends, sums and differences of like columns, and the outsiders."""
+        """Monomials along which the law bends, sums and differences of like columns, and outsiders."""
         space = self.problem.space
         alike = [(a, b) for a, b in combinations(self.shape.curved, 2) if space.keys[a] == space.keys[b]]
         cost = round(2 + math.log2(len(alike) or 1))
@@ -80,6 +81,11 @@ class Openings:
         angles += [Angle(link, self.prefactors[0]) for link in ("reciprocal", "square")]
         return [self._select(brief, lane, beam, [angle]) for angle in angles]
 
+    def long_sums(self, brief: Brief, lane: Lane) -> list[Task]:
+        """For tables where many columns each matter a little."""
+        angles = [Angle("identity", self.none), Angle("identity", self.none, "product"), Angle("root", self.none)]
+        return [self._select(brief, lane, Beam(2, _LONG_SUM, evidence, swaps=True), [angle]) for evidence in (150, 600) for angle in angles]
+
     def libraries(self, brief: Brief, columns: Sequence[int]) -> list[Task]:
         library, bare = (
             partial(polynomials, brief=brief, sight=self.sight),
@@ -113,16 +119,12 @@ class Openings:
         )
 
     def _prefactors(self) -> list[tuple[float, ...]]:
-        """What the log fit suggests, and with units the monomials of the right dimension that are nearest to it."""
+        """What the log fit suggests, and the nearest monomials of the right dimension."""
         problem, space = self.problem, self.problem.space
         suggested = [*self.shape.prefactors, np.zeros(len(problem.X))]
         columns = [*self.columns, *problem.fixed_columns[:4]]
-        sound = (
-            with_dimension(space, columns, space.target)[0][:_SOUND_PREFACTORS]
-            if space.has_units and space.target is not None
-            else []
-        )
-        if len(sound):
+        sound = with_dimension(space, columns, space.target)[0][:_SOUND_PREFACTORS]
+        if space.has_units and space.target is not None and len(sound):
             sound = np.array([full_exponents(problem, columns, own) for own in sound])
             slopes = (suggested[0] + suggested[1]) / 2
             nearest = sound[

@@ -36,7 +36,7 @@ _KNOWN_PRODUCTS = 12
 
 
 def rank(candidate: Candidate, objective: Objective) -> tuple[float, float]:
-    """Lower is better. Among formulas that are equally exact, what is left is rounding, so only length counts."""
+    """Lower is better. Exact formulas leave only rounding, so among them only length counts."""
     if candidate.exactness and candidate.spread < FEW_DIGITS and candidate.bits < math.inf:
         return -candidate.exactness, candidate.bits + candidate.parameters * _DIGIT_BITS * (
             1 + candidate.exactness
@@ -47,7 +47,7 @@ def rank(candidate: Candidate, objective: Objective) -> tuple[float, float]:
 def polish(
     problem: Problem, objective: Objective, tree: Node, thorough: bool = False
 ) -> tuple[Candidate, int]:
-    """The polished formula, and the fits that it took. One that is exact, or if `thorough` any, is factored."""
+    """The polished formula, and the fits that it took. It is factored if exact, or if `thorough`."""
     best = measure(problem, objective, simplify(tree, problem.space.algebra), CLOSE)
     tried, improved, extra = {best.tree}, True, 0
     while improved and best.spread < math.inf:

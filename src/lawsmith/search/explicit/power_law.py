@@ -29,7 +29,7 @@ def log_sizes(values: Floats) -> tuple[Floats, Floats]:
     """log|values| with zeros for the undefined, and the rows where every line is defined."""
     logs = np.log(np.abs(values))
     defined = np.isfinite(logs)
-    return np.where(defined, logs, 0.0), np.atleast_2d(defined).all(axis=0)
+    return np.where(defined, logs, 0.0), np.asarray(np.atleast_2d(defined).all(axis=0))
 
 
 def full_exponents(problem: Problem, columns: Sequence[int], exponents: Floats) -> Floats:
@@ -84,7 +84,7 @@ def power_laws(problem: Problem, brief: Brief, columns: Sequence[int]) -> Harves
 def power_product(exponents: Floats) -> Node:
     """Exponents that are no multiple of a half are free constants."""
     exact = 2 * exponents % 1 == 0
-    free = [call("pow", var(i), const(exponents[i])) for i in np.flatnonzero(~exact)]
+    free = [call("pow", var(i), const(exponents[i])) for i in np.flatnonzero(~exact).tolist()]
     return chain("mul", [monomial(exponents * exact), *free])
 
 
@@ -98,11 +98,8 @@ def shape(problem: Problem, columns: Sequence[int], weights: Floats, guide: Floa
     weights = _robust(linear, target, defined * np.abs(guide) * weights)
     steps = exponent_steps(X)
     slopes = solve(linear * weights, target * weights)[0][1:]
-    prefactors, curved, groups = (
-        [np.round(slopes / steps) * steps, np.round(slopes)],
-        np.ones(len(X), bool),
-        [],
-    )
+    prefactors: list[Floats] = [np.round(slopes / steps) * steps, np.round(slopes)]
+    curved, groups = np.ones(len(X), bool), list[Floats]()
     i, j = np.triu_indices(len(X))
     if problem.count > 2 * (len(i) + len(linear)) and len(X) > 1:
         fitted = solve(np.vstack([linear, logs[i] * logs[j]]) * weights, target * weights)[0]

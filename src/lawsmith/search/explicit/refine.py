@@ -64,7 +64,7 @@ def refine(
     noisy: bool,
     rng: np.random.Generator,
 ) -> Harvest:
-    """A task: walk from each start in turn, for as long as it finds leading formulas, until `work` is spent."""
+    """A task: walk from each start in turn, while that finds leading formulas, until `work` is spent."""
     harvester = Harvester(problem, brief)
     for lead, taste in starts:
         knee = None if noisy else _KNEES[rng.integers(len(_KNEES))]
@@ -109,9 +109,9 @@ class Step:
         sites, error = self._sites(simplify(lead.tree, self.space.loose_algebra) if loose else lead.tree)
         if sites is None:
             return []
-        if error < _FREED_GAIN * fit([self.space.encode(lead.tree)], self.rows, _FIRST_FIT)[1][0]:
-            if freed := self.harvester.offer(sites.program):
-                return [freed]
+        as_it_was = fit([self.space.encode(lead.tree)], self.rows, _FIRST_FIT)[1][0]
+        if error < _FREED_GAIN * as_it_was and (freed := self.harvester.offer(sites.program)):
+            return [freed]
         bank = self._local_bank(lead.tree) if self.rng.random() < _LOCAL_SHARE else self.bank
         moves, places = all_moves(sites)
         shelf = self._shelf(bank)
@@ -205,7 +205,7 @@ class Step:
         return np.add.reduceat(self.space.opcode_bits[packed[:, OP].astype(int)], bounds[:-1])
 
     def _local_bank(self, tree: Node) -> Bank:
-        """Functions of one or two of the formula's own parts, enumerated far deeper than the lane's bank can."""
+        """Functions of one or two of the formula's own parts, far deeper than the lane's bank goes."""
         holes = [
             node.args[0] for node in postorder(tree) if node.op == "hole" and node.label == self.lane.hole
         ]

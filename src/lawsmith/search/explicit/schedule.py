@@ -70,6 +70,8 @@ class Schedule:
         openings, noisy = self._openings(cycle), self.is_noisy
         parts = self._parts() if cycle > 1 else []
         lane = self._lane(openings, *((_NOISY_SIZE, _NOISY_ROWS) if noisy else (_MEDIUM, _CLEAN_ROWS)), parts)
+        if cycle == 2 and self.state.pattern.found and self.state.is_rough:
+            yield openings.long_sums(self.state.brief(), self._lane(openings, _SMALL, _NOISY_ROWS))
         if noisy and cycle < 3:
             yield openings.libraries(self.state.brief(), openings.columns)
         if cycle < 3 or cycle % 4 == 0:
@@ -97,7 +99,7 @@ class Schedule:
 
     @property
     def is_noisy(self) -> bool:
-        return self.state.is_noisy and self.problem.count > _CLEAN_ROWS
+        return (self.state.is_noisy or self.state.is_rough) and self.problem.count > _CLEAN_ROWS
 
     def rngs(self, count: int) -> list[np.random.Generator]:
         self._round += 1
@@ -107,8 +109,8 @@ class Schedule:
         state, brief, rngs = self.state, self.state.brief(), self.rngs(count)
         evolving = self.islands.tasks(state, brief, lane.columns, work, rngs) if evolve else []
         rngs = rngs[len(evolving) :]
-        tilts = task_rng(self.seed, self._round, count).uniform(*np.log(_TILTS), len(rngs) * _STARTS)
-        tilts = np.exp(tilts).tolist()
+        shares = task_rng(self.seed, self._round, count).random(len(rngs) * _STARTS)
+        tilts = (_TILTS[0] * (_TILTS[1] / _TILTS[0]) ** shares).tolist()
         starts = [
             Start(lead, Taste(tilt)) for lead, tilt in zip(state.leads.take(tilts), tilts, strict=False)
         ]
@@ -135,7 +137,7 @@ class Schedule:
         )
 
     def _openings(self, cycle: int) -> Openings:
-        """Odd cycles spend the whole bank on the columns that the best formula uses; even ones look for more."""
+        """Odd cycles spend the whole bank on the best formula's columns; even ones look for more."""
         state, problem = self.state, self.problem
         used = (
             [column for column in variables(state.front.best.tree) if column in self.varying]
@@ -174,4 +176,4 @@ def patience(state: State) -> float:
     """
     best = state.front.best
     length = best.bits + 4 * best.parameters
-    return min(0.6 + (length / 42) ** 3, 5.0) * (1 + 2 / math.sqrt(1 + (state.problem.count / 50) ** 2))
+    return min(0.6 + (length / 42) ** 3, 5.0) * (1 + 0.7 / math.sqrt(1 + (state.problem.count / 50) ** 2))

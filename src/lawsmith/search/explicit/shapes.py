@@ -46,7 +46,7 @@ def shapes(
 
 
 def _curves(whole: View, harvest: Harvest) -> Iterator[Node]:
-    """For each kind: the best on any operand; and on the simplest operands, alone, with an offset, and in pairs."""
+    """Of each kind, the best on any operand; and on the simplest: alone, with an offset, and in pairs."""
     bank, family = whole.bank, whole.families[0]
     kinds = bank.recipes[family.features.numbers]
     for kind in np.unique(kinds[family.features.numbers >= bank.scanned]):

@@ -22,6 +22,7 @@ from lawsmith.search.patterns import Axes, Pattern, find_pattern, independent_ro
 _DRIFT = 0.1  # in the log of the rows' scales, or of the evidence: less is not worth scoring everything again
 _NOISY = 0.5  # `Pattern.strength` below which the residuals are mostly noise
 _ISOLATED = 0.25  # the same for the residuals' own values, below which large ones are outliers, not misfit
+_ROUGH, _FIRST_ROUNDS = 0.2, 7
 _NOISE_ROWS = 1024
 
 
@@ -31,6 +32,7 @@ class State:
         self.front, self.leads = Front(problem.space.language, objective), Leads()
         self.pattern = Pattern(True, 1.0)
         self.prediction: Floats = problem.y  # the best formula's
+        self.rounds = 0
         self._reviewed: Node | None = None
         self._noise_read_at = math.inf  # the least spread at that time
         self._neighbours: dict[tuple[int, ...], Ints] = {}
@@ -38,6 +40,11 @@ class State:
     @property
     def is_noisy(self) -> bool:
         return self.pattern.strength < _NOISY
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether much is still unexplained, when the first guesses are over."""
+        return self.rounds > _FIRST_ROUNDS and self.front.best.spread > _ROUGH * self.objective.null_spread
 
     def brief(self) -> Brief:
         weights, standings = self.objective.weights(self.prediction, 0.2), self.leads.standings()
@@ -58,6 +65,7 @@ class State:
 
     def review(self) -> float:
         """If the best formula is new, look at its residuals again. Return the work that it took."""
+        self.rounds += 1
         if not self.front or self.front.best.exactness or skeleton(self.front.best.tree) == self._reviewed:
             return 0.0
         work = 3e-3 + 1e-6 * self.problem.count
@@ -100,6 +108,7 @@ class State:
             return objective.with_evidence(evidence)
         few = self._few_rows
         heavy = likeness(residuals, self._nearest(accurate.tree)) < _ISOLATED
+        misfit = self.pattern.found and few.count > 100 and accurate.spread > _ROUGH * objective.null_spread
         rivals = []
         for candidate in dict.fromkeys(
             [*sorted(self.front, key=self.front.rank)[: 1 if few.count > 100 else 6], accurate]
@@ -115,8 +124,7 @@ class State:
                 ]
             rivals += [(own, predict(few, own), candidate) for own in programs]
         noise, winner = likeliest(
-            few, [(values, own.parameters, own.bits) for _, values, own in rivals], heavy
-        )
+            few, [(values, own.parameters, own.bits) for _, values, own in rivals], heavy, misfit)
         return noise.objective(problem, predict(problem, rivals[winner][0]), evidence)
 
     def read_noise(self) -> float:

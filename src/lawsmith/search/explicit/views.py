@@ -4,6 +4,7 @@ Rows are weighted so that a view's residuals stay on the target's own scale. To 
 add a line to LINKS or subclass View, and list its Angle in `openings.py`.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -61,7 +62,7 @@ LINKS = {
 
 
 class Angle(NamedTuple):
-    """Names a view: link(y/M) as a `sum`, a `ratio` of sums or a `product`; M has the exponents `prefactor`."""
+    """Names a view: link(y/M) as a `sum`, a `ratio` or a `product`. M has the exponents `prefactor`."""
 
     link: str
     prefactor: tuple[float, ...]
@@ -172,7 +173,7 @@ class SumView(View):
 
 
 class ProductView(View):
-    """The logarithm as a sum of logarithms of features, and of features. The columns' own powers come free."""
+    """The logarithm as a sum of features and their logarithms. The columns' own powers come free."""
 
     plain_factors = False  # whether a feature's exponent must be ±1
 
@@ -181,7 +182,9 @@ class ProductView(View):
     ) -> None:
         super().__init__(problem, bank, sight, angle)
         self.columns = list(columns)
-        logs, defined = log_sizes(np.vstack([np.full(len(self.seen), np.e), bank.X[self.columns], self.seen]))
+        logs, defined = log_sizes(
+            np.vstack([np.full(len(self.seen), math.e), bank.X[self.columns], self.seen])
+        )
         weights = defined * np.abs(self.seen) * self.weights
         self.target = logs[-1] * weights + defined * np.sign(self.seen) * self.noise * self.weights
         self.base = logs[:-1] * weights
