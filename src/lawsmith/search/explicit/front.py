@@ -16,6 +16,7 @@ _KEPT = 3  # at each size: runners-up are rivals, and may win under another kind
 _RIVAL_BITS = 5.0  # odds of 1 to 32
 _OVERFIT_BITS = 24.0  # a larger formula so far behind the best has only fitted the noise
 _SIGNIFICANT_BITS = 6.0  # by which a formula must beat a constant; chance alone seldom buys so many
+_READABLE, _ERRORS_A_NODE = 40, 0.6  # nodes; bits for each one more, in square roots of the evidence
 
 
 class Front:
@@ -39,6 +40,12 @@ class Front:
         exactness, length = rank(candidate, self.objective)
         if exactness and candidate.length(self.objective) > 0 and candidate.size > 1:  # exact by luck
             exactness, length = 0, candidate.length(self.objective)
+        # A rough formula is an approximation, which on many rows any further term improves. Past a readable
+        # size, a node must lower the loss by a good part of its sampling error.
+        roughness = min(candidate.spread / self.objective.null_spread, 1.0)
+        length += (
+            _ERRORS_A_NODE * roughness * self.objective.evidence**0.5 * max(candidate.size - _READABLE, 0)
+        )
         return exactness, length - _SIGNIFICANT_BITS * (candidate.size == 1 and candidate.tree.op != "var")
 
     def add(self, candidate: Candidate) -> None:

@@ -104,7 +104,8 @@ class HeavyTails(Likelihood):
 
 
 def likeliest(
-    problem: Problem, predictions: Iterable[tuple[Floats, int, float]], heavy_tails: bool, misfit: bool) -> tuple[Noise, int]:
+    problem: Problem, predictions: Iterable[tuple[Floats, int, float]], heavy_tails: bool, misfit: bool
+) -> tuple[Noise, int]:
     """The noise, and which of the (prediction, constants, bits), that together describe y best.
 
     With `misfit`, the residuals are largely the formula's fault. Weighting by them would give up on
@@ -123,7 +124,9 @@ def likeliest(
         for noise in (Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)):
             objective = noise.objective(problem, prediction, problem.count)
             total = objective.surprise(prediction, parameters) + bits + relative_bits * (noise.knee == 0)
-            total += misfit * problem.count * _MISFIT_BITS * ((noise.knee < math.inf) + (noise.tails < math.inf))
+            total += (
+                misfit * problem.count * _MISFIT_BITS * ((noise.knee < math.inf) + (noise.tails < math.inf))
+            )
             if total < best[0]:
                 best = (total, noise, place)
     return best[1:]

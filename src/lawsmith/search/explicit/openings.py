@@ -83,8 +83,16 @@ class Openings:
 
     def long_sums(self, brief: Brief, lane: Lane) -> list[Task]:
         """For tables where many columns each matter a little."""
-        angles = [Angle("identity", self.none), Angle("identity", self.none, "product"), Angle("root", self.none)]
-        return [self._select(brief, lane, Beam(2, _LONG_SUM, evidence, swaps=True), [angle]) for evidence in (150, 600) for angle in angles]
+        angles = [
+            Angle("identity", self.none),
+            Angle("identity", self.none, "product"),
+            Angle("root", self.none),
+        ]
+        return [
+            self._select(brief, lane, Beam(2, _LONG_SUM, evidence, swaps=True), [angle])
+            for evidence in (150, 600)
+            for angle in angles
+        ]
 
     def libraries(self, brief: Brief, columns: Sequence[int]) -> list[Task]:
         library, bare = (

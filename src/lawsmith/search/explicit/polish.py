@@ -29,6 +29,7 @@ from lawsmith.search.snapping import exponents_among_constants, snaps, ties
 from lawsmith.search.space import Space
 
 FEW_DIGITS = 1e-4  # a match to the table's digits, at a spread above this, may be luck
+_LUCKY_ROWS = 100  # beyond so many, ever fewer digits will do
 _MOST_TRIALS = 40
 _FACTORED_NODES = 4000
 _DIGIT_BITS = 10.0  # what a constant's digits cost where no residual can say
@@ -36,8 +37,14 @@ _KNOWN_PRODUCTS = 12
 
 
 def rank(candidate: Candidate, objective: Objective) -> tuple[float, float]:
+<<<<<<< ours
     """Lower is better. Exact formulas leave only rounding, so among them only length counts."""
     if candidate.exactness and candidate.spread < FEW_DIGITS and candidate.bits < math.inf:
+=======
+    """Lower is better. Among formulas that are equally exact, what is left is rounding, so only length counts."""
+    few_digits = FEW_DIGITS * max(1, objective.evidence / _LUCKY_ROWS)
+    if candidate.exactness and candidate.spread < few_digits and candidate.bits < math.inf:
+>>>>>>> theirs
         return -candidate.exactness, candidate.bits + candidate.parameters * _DIGIT_BITS * (
             1 + candidate.exactness
         )
@@ -91,7 +98,7 @@ def _variants(problem: Problem, objective: Objective, best: Candidate, nodes: in
     errors = _errors(problem, objective, best)
     if problem.fixed_columns and not space.has_template:
         yield from _with_known_constants(problem, tree, errors)
-    yield from _snapped(space, best, errors)
+    yield from _snapped(space, best, errors, space.is_closed and best.spread < objective.null_spread / 2)
     # A number may merge into the constants: a/(1 + b*x) is c/(d + x), and a*exp(x - 1) is b*exp(x).
     for thawed in rewrites(tree, _with_free_term):
         if len(constants(form := simplify(thawed, space.algebra))) <= len(leaves) and size(form) < best.size:
@@ -113,14 +120,14 @@ def _errors(problem: Problem, objective: Objective, best: Candidate) -> list[flo
     return np.maximum(errors, bool(best.exactness) * best.spread * np.abs(values)).tolist()
 
 
-def _snapped(space: Space, best: Candidate, errors: list[float]) -> Iterator[Node]:
+def _snapped(space: Space, best: Candidate, errors: list[float], expected: bool) -> Iterator[Node]:
     """With all the well-determined constants made exact, then with one at a time."""
     tree, leaves = best.tree, constants(best.tree)
     carriers = space.assign(tree).carriers if space.has_units else []
     options = [
         (i, exact)
         for i, (leaf, is_exponent) in enumerate(zip(leaves, exponents_among_constants(tree), strict=True))
-        for exact in snaps(leaf.value, errors[i], is_exponent, leaf in carriers, space.is_closed)
+        for exact in snaps(leaf.value, errors[i], is_exponent, leaf in carriers, expected)
         if not leaf.label
     ]
     # Constants with a huge error are redundant: only one of them can go at a time.

@@ -33,7 +33,7 @@ def run(
     watch: Callable[[], None],
     patient: bool,
 ) -> str:
-    """Work through the rounds; return why the search stopped. Unless `patient`, plain noise is no reason."""
+    """Work through the rounds; return why the search stopped. Unless `patient`, only the rounds given are run, to their end."""
     state, budget = schedule.state, schedule.budget
     leader, gained_at = None, 0.0
     for tasks in rounds:
@@ -43,7 +43,7 @@ def run(
             if budget.left <= 0:
                 return budget.reason
             continue
-        if _is_solved(state) and not state.problem.space.has_template:
+        if patient and _is_solved(state) and not state.problem.space.has_template:
             for tasks in schedule.shrinking():
                 list(_harvests(state, budget, workers, tasks))
         if _is_solved(state):

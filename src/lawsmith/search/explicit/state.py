@@ -124,7 +124,8 @@ class State:
                 ]
             rivals += [(own, predict(few, own), candidate) for own in programs]
         noise, winner = likeliest(
-            few, [(values, own.parameters, own.bits) for _, values, own in rivals], heavy, misfit)
+            few, [(values, own.parameters, own.bits) for _, values, own in rivals], heavy, misfit
+        )
         return noise.objective(problem, predict(problem, rivals[winner][0]), evidence)
 
     def read_noise(self) -> float:
