@@ -209,3 +209,19 @@ def test_constants_come_from_all_rows_of_a_large_table():
 @parametrize_with_checks([LawFinder(effort=0.002, n_jobs=1)])
 def test_scikit_learn(estimator, check):
     check(estimator)
+
+
+def test_many_rows_of_two_switches_hold_no_law():
+    finder = fit({"p": side, "q": 3 - side})
+    assert not finder.laws_
+    assert sum("takes only two values" in note for note in finder.result_.notes) == 2
+
+
+def test_a_users_operator_and_a_constant_inside_a_function():
+    x = t - np.pi
+    table = {"x": x, "z": a, "y": (side * np.sqrt(x**2 + 4 * a * np.exp(-0.6 * x**2)) - x) / 2}
+    assert is_multiple(fit(table).laws_[0], "y**2 + x*y - z*exp(-0.6*x**2)")
+    (law,) = fit(
+        {"x": x, "y": side * np.sqrt(np.log1p(np.exp(x)))}, operators="+ - *; soft(u) = log(1 + exp(u))"
+    ).laws_
+    assert str(law) == "y**2 - soft(x) = 0"

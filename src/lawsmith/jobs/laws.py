@@ -125,7 +125,7 @@ class _Discovery:
 
     def _check(self, distinct: int) -> None:
         varying = [name for name, (low, high) in self.ranges.items() if low < high]
-        if distinct < FEWEST_ROWS and (varying or self.X.shape[1] < FEWEST_ROWS):
+        if distinct < FEWEST_ROWS and self.X.shape[1] < _FEW_ROWS:
             raise LawsmithError(
                 f"too few rows to judge a law: there are {distinct} distinct ones "
                 f"(n_samples={self.X.shape[1]}), and {FEWEST_ROWS} are needed"
@@ -167,7 +167,7 @@ class _Discovery:
                 " before the search stopped." if stopped != "converged" else " in these columns."
             )
         if self.state.cloud.count < _FEW_ROWS:
-            yield "With so few rows, only a short law that fits closely can be told from chance."
+            yield "With so few distinct rows, only a short law that fits closely can be told from chance."
         if has_rivals:
             yield "Other forms fit about as well, and these rows cannot tell which is right."
         if any(law.verdict == APPROXIMATE for law in laws):
