@@ -37,14 +37,9 @@ _KNOWN_PRODUCTS = 12
 
 
 def rank(candidate: Candidate, objective: Objective) -> tuple[float, float]:
-<<<<<<< ours
     """Lower is better. Exact formulas leave only rounding, so among them only length counts."""
-    if candidate.exactness and candidate.spread < FEW_DIGITS and candidate.bits < math.inf:
-=======
-    """Lower is better. Among formulas that are equally exact, what is left is rounding, so only length counts."""
     few_digits = FEW_DIGITS * max(1, objective.evidence / _LUCKY_ROWS)
     if candidate.exactness and candidate.spread < few_digits and candidate.bits < math.inf:
->>>>>>> theirs
         return -candidate.exactness, candidate.bits + candidate.parameters * _DIGIT_BITS * (
             1 + candidate.exactness
         )

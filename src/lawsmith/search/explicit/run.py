@@ -33,7 +33,10 @@ def run(
     watch: Callable[[], None],
     patient: bool,
 ) -> str:
-    """Work through the rounds; return why the search stopped. Unless `patient`, only the rounds given are run, to their end."""
+    """Work through the rounds; return why the search stopped.
+
+    Unless `patient`, only the rounds given are run, and plain noise is no reason to stop.
+    """
     state, budget = schedule.state, schedule.budget
     leader, gained_at = None, 0.0
     for tasks in rounds:
