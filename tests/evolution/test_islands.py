@@ -5,7 +5,8 @@ import pytest
 
 from lawsmith.expressions.language import Language
 from lawsmith.expressions.parse import parse
-from lawsmith.search.evolution.island import Outlook, live
+from lawsmith.kernels.program import Rows
+from lawsmith.search.evolution.island import Outlook, breed, habits_of, island_grammar, live, new_archive
 from lawsmith.search.explicit.fitting import CLOSE, measure
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.objective import named_objective
@@ -70,3 +71,12 @@ def test_a_task_leaves_its_island_as_it_was():
     second, again = go(first), go(first)
     assert np.array_equal(second.archive.genes, again.archive.genes, equal_nan=True)
     assert second.archive.errors.min() < first.archive.errors.min()
+
+
+@pytest.mark.parametrize("max_size", [1, 2, 3, 5])
+def test_no_tree_outgrows_its_place(max_size):
+    space = Space((None, None), None, Language.of(max_size=max_size), True, frozenset())
+    rows, archive = Rows.of(X, X[0] ** 3 * X[1]), new_archive(space)
+    grammar, habits = island_grammar(space, (0, 1)), habits_of(space, rows, 100, False)
+    breed(space, archive, [], grammar, habits, rows, 500, 0.005, np.random.default_rng(0))
+    assert archive.lengths.max() == max_size

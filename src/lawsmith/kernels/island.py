@@ -107,6 +107,7 @@ def evolve(
             if parent < 0:
                 key, depth = root_key(grammar, chance), 1.0 + below(chance, _FOUNDER_DEPTH)
                 length = grow(grammar, key, depth, NO, child, chance)
+                length *= length <= archive.genes.shape[1]
             else:
                 length = copy(archive.genes[parent], ZERO, archive.lengths[parent], child, ZERO)
             for change in range(1 + (uniform(chance) < _SECOND_CHANGE_SHARE)):
@@ -119,7 +120,7 @@ def evolve(
             continue
         program, fitted, nodes = child[:length], fitted + 1, nodes + length
         bits, constants = _price(program, habits)
-        first = min(int(bits / habits.cell_bits), habits.cells - 1) * habits.cell_size
+        first = int(min(bits / habits.cell_bits, habits.cells - 1.0)) * habits.cell_size
         worst = first
         for place in range(first, first + habits.cell_size):
             worst = place if archive.errors[place] > archive.errors[worst] else worst

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,19 @@ from lawsmith.search.explicit.harvest import Brief, Harvest
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.state import State
 
-_SHARE = 0.5  # of a round's tasks
-_CLEAN_ROWS, _NOISY_ROWS = 128, 1024
+
+class _Regime(NamedTuple):
+    share: float  # of a round's tasks
+    rows: int  # that an island is fitted on
+    open_every: int  # the islands in between are closed
+
+
+# On clean rows, islands find long laws that refinement misses. On rough ones each tree needs many
+# rows, and they only keep pace with it, so they get less and all work on what it found.
+_CLEAN, _ROUGH = _Regime(0.5, 128, 2), _Regime(0.25, 1024, 1)
 _CLEAN_SPREAD = 0.05  # of the spread with no law; above it, few rows mislead whether or not it is noise
 _PATIENCE = 8  # rounds without a gain, after which an island starts afresh
-_OPEN_EVERY = 2
-_LEADS = 12  # that an open island takes in each round
+_EMIGRANTS = 6  # from the front, and as many from the leads, to each open island each round
 
 
 class Islands:
@@ -41,41 +49,35 @@ class Islands:
         """This round's tasks, of about `work` each and one generator each; they replace refinement's."""
         if not state.front or not columns:
             return []
-        objective = state.objective
-        rough = state.front.best.spread > _CLEAN_SPREAD * objective.null_spread
-        clean = not rough and not state.is_noisy
-        rows = _CLEAN_ROWS if clean else _NOISY_ROWS
-        outlook = Outlook(tuple(columns), rows, clean, state.problem.y - state.prediction)
-        tasks: list[Callable[[Problem], Harvest]] = []
-        for number, rng in enumerate(rngs[: math.ceil(_SHARE * len(rngs))]):
-            island = self._islands.get(number)
-            if island and island.idle >= _PATIENCE:
-                island = None
-            is_open = number % _OPEN_EVERY == 0
-            arrivals = _emigrants(state, rng) if is_open else []
-            tasks.append(
-                partial(
-                    live,
-                    brief=brief,
-                    outlook=outlook,
-                    number=number,
-                    island=island,
-                    arrivals=arrivals,
-                    work=work,
-                    rng=rng,
-                )
+        clean = state.front.best.spread < _CLEAN_SPREAD * state.objective.null_spread and not state.is_noisy
+        regime = _CLEAN if clean else _ROUGH
+        outlook = Outlook(tuple(columns), regime.rows, clean, state.problem.y - state.prediction)
+        task = partial(live, brief=brief, outlook=outlook, work=work)
+        return [
+            partial(
+                task,
+                number=number,
+                island=self._thriving(number, min(regime.rows, state.problem.count)),
+                arrivals=[] if number % regime.open_every else _emigrants(state, rng),
+                rng=rng,
             )
-        return tasks
+            for number, rng in enumerate(rngs[: math.ceil(regime.share * len(rngs))])
+        ]
 
     def absorb(self, harvest: Harvest) -> None:
         """Take back what a task left in `harvest.state`."""
         if isinstance(harvest.state, Island):
             self._islands[harvest.state.number] = harvest.state
 
+    def _thriving(self, number: int, rows: int) -> Island | None:
+        """The island, unless it has stalled or was founded for the other regime."""
+        island = self._islands.get(number)
+        return island if island and island.idle < _PATIENCE and len(island.rows) == rows else None
+
 
 def _emigrants(state: State, rng: np.random.Generator) -> list[Node]:
     """The best formula, and a few drawn from the front and from the leads."""
     trees = [state.front.best.tree]
     for pool in (state.front.staircase(), list(state.leads)):
-        trees += [pool[index].tree for index in rng.permutation(len(pool))[: _LEADS // 2]]
+        trees += [pool[index].tree for index in rng.permutation(len(pool))[:_EMIGRANTS]]
     return list(dict.fromkeys(trees))
