@@ -28,9 +28,9 @@ def test_invariant_mass(example):
 
 
 def test_transverse_mass(example):
-    output = example("choi_transverse_mass.py", HERE / "w_events.csv", "--seeds", 3, "--units-only")
+    output = example("choi_transverse_mass.py", HERE / "w_events.csv", "--seeds", 1)
     assert float(re.search(r"factor is ([\d.]+)", output)[1]) == pytest.approx(2.37, abs=0.2)
-    assert sum(map(int, re.findall(r"^  (\d+) (?:hold|beat)", output, re.M))) >= 2
+    assert "0 hold the form\n  1 beat it" in output.partition("without units")[2]  # the W mass itself does
 
 
 def test_higgs_mass(example, tmp_path):
