@@ -60,6 +60,7 @@ def test_columns_with_different_ranges_are_not_swapped():
     assert swaps(X, rng.normal(size=1000), lambda swap: True) == []
 
 
+@np.errstate(all="ignore")  # as in a search
 def test_assembly_reports_the_errors_of_plain_least_squares():
     table, rng = bodies(2, 300)
     X = np.array(list(table.values()))

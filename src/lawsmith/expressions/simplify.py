@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import combinations, islice, product
+from itertools import combinations, product
 
 from lawsmith.expressions.terms import (
     Algebra,
@@ -20,6 +20,7 @@ from lawsmith.expressions.terms import (
 from lawsmith.expressions.tree import Node, call, constants, postorder, rewrites, size, transform
 
 _MOST_TERMS = 40  # that multiplying out may produce
+_DETOUR = 10  # nodes past twice the best size: a larger form seldom leads back to a shorter one
 _PLAIN = Algebra()
 
 
@@ -60,14 +61,16 @@ def shortest(
 def _descend(tree: Node, algebra: Algebra, cost: Callable[[Node], float], nodes: int) -> Node:
     best = simplify(tree, algebra)
     least, seen, frontier, spare = cost(best), {best}, [best], 1
-    allowance, forms_of = nodes // size(best), cache(lambda node: list(equal_forms(node, algebra)))
+    allowance, forms_of = nodes, cache(lambda node: list(equal_forms(node, algebra)))
     while frontier and allowance > 0:
         forms = []
-        for form in islice((form for start in frontier for form in rewrites(start, forms_of)), allowance):
-            allowance -= 1
-            if (form := simplify(form, algebra)) not in seen:
+        for form in (form for start in frontier for form in rewrites(start, forms_of)):
+            allowance -= (own := size(form))
+            if own <= 2 * size(best) + _DETOUR and (form := simplify(form, algebra)) not in seen:
                 seen.add(form)
                 forms.append((cost(form), form))
+            if allowance <= 0:
+                break
         forms.sort()
         if forms and forms[0][0] < least:
             (least, best), frontier, spare = forms[0], [forms[0][1]], 1
