@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats, Ints
+from lawsmith.arrays import Floats, Index, Ints
 from lawsmith.expressions.operators import Code
 from lawsmith.kernels.jit import inline, kernel, routine
 from lawsmith.kernels.maths import like
@@ -136,7 +136,7 @@ def _place(program: Program, solver: Solver, share: float) -> None:
 
 @routine
 def _normal_equations(
-    program: Program, rows: Rows, tape: Tape, solver: Solver, count: int, slot: int, slopes: bool
+    program: Program, rows: Rows, tape: Tape, solver: Solver, count: int, slot: Index, slopes: bool
 ) -> float:
     """Fill the lower triangle of `normal[slot]`, or without `slopes` only its corner: the sum of squares."""
     steps, normal, first = link(program, rows, tape, np.bool_(False)), solver.normal, 0 if slopes else count
@@ -176,7 +176,7 @@ def _normal_equations(
 
 
 @routine
-def _solve(solver: Solver, count: int, slot: int, damping: float) -> float:
+def _solve(solver: Solver, count: int, slot: Index, damping: float) -> float:
     """Set `move` by Cholesky's method; return the fall in the sum of squares that it promises."""
     normal, factor, move = solver.normal, solver.factor, solver.move
     promised = 0.0

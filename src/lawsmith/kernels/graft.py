@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats, Ints
+from lawsmith.arrays import Floats, Index, Ints
 from lawsmith.expressions.operators import Code
 from lawsmith.kernels.jit import inline, kernel
 from lawsmith.kernels.program import LABEL, OP, VALUE, Program
@@ -41,7 +41,7 @@ def graft(
 
 
 @inline
-def _append(source: Program, start: int, stop: int, out: Program, at: int) -> int:
+def _append(source: Program, start: Index, stop: int, out: Program, at: int) -> int:
     if len(out):
         for node in range(start, stop):
             for field in range(3):

@@ -73,7 +73,7 @@ def arity_of(code: int) -> int:
 
 
 @routine
-def link(program: Program, rows: Rows, tape: Tape, all_live: bool) -> int:
+def link(program: Program, rows: Rows, tape: Tape, all_live: np.bool_) -> int:
     """Write the program's steps and its constants' values on the tape; return the number of steps."""
     steps, stack = tape.steps, tape.stack
     count = depth = 0

@@ -8,20 +8,24 @@ from itertools import count
 
 import numpy as np
 
-from lawsmith.expressions.tree import postorder, skeleton, variables
+from lawsmith.expressions.tree import Node, postorder, skeleton, variables
 from lawsmith.search.bank.build import Hint
 from lawsmith.search.explicit.alike import alike_tasks
 from lawsmith.search.explicit.harvest import Taste
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
+from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.openings import Openings, Task
 from lawsmith.search.explicit.parts import hints_from, inner_parts
+from lawsmith.search.explicit.pieces import piece_tasks
 from lawsmith.search.explicit.power_law import power_laws
+from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.refine import Start, refine, shrink
 from lawsmith.search.explicit.relevance import FEW, relevant_columns, varying_columns
 from lawsmith.search.explicit.selection import Beam
 from lawsmith.search.explicit.state import State
 from lawsmith.search.explicit.views import Sight
+from lawsmith.search.settings import Settings
 from lawsmith.search.workers import TASKS, Budget, task_rng
 
 __all__ = ["Schedule", "Task", "patience"]
@@ -34,6 +38,7 @@ _STARTS = 10  # for one task; it seldom gets through them all
 _TILTS = (8.0, 50.0)  # the range of Standings.priority's tilt
 _SHORT_ENOUGH = 40.0  # bits: an exact formula below this is not worth shrinking
 _MOST_ALIKE = 24  # columns in a library of polynomials
+_PIECES, _PIECE_SIZE, _PIECE_WALKS = 2, 4000, 3  # in a round; features and walking tasks for each
 _PARTS, _PART_COST = 3, 3
 
 
@@ -80,8 +85,14 @@ class Schedule:
         turn = [openings.prefactors[(2 * cycle - 2 + i) % len(openings.prefactors)] for i in range(2)]
         beam = Beam(8, 4, 48, 0 if noisy else 40, swaps=True)
         yield openings.views(self.state.brief(), lane, beam, list(dict.fromkeys(turn)))
-        for _ in range(min(1 + cycle, 5)):
+        for _ in range(min(cycle, 3)):
             yield self.walks(lane, TASKS, _TASK_WORK, evolve=True)
+        if (
+            tasks := piece_tasks(self.state, _solve_briefly, self.rngs(_PIECES))
+            if not self.state.is_rough
+            else []
+        ):
+            yield tasks
         if cycle == 3 and not noisy and self.budget.left > 2:
             yield openings.main_views(
                 self.state.brief(), self._lane(openings, _LARGE, _CLEAN_ROWS, parts), Beam(5, 3, 64)
@@ -167,6 +178,27 @@ class Schedule:
         common = [part for part, _ in parts.most_common(3 * _PARTS) if part.args]
         chosen = self.rngs(1)[0].permutation(len(common))[:_PARTS].tolist()
         return [hint for i in chosen for hint in hints_from(space, common[i], _PART_COST)]
+
+
+def _solve_briefly(problem: Problem, columns: Sequence[int], seed: int) -> tuple[list[Node], float]:
+    """The cheaper steps of a search, all within one task."""
+    objective = Objective(problem.y, problem.weight / problem.weight.mean(), 1.0, problem.count)
+    state, budget = State(problem, objective), Budget(Settings())
+    schedule = Schedule(state, budget, seed)
+
+    def work(tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            state.absorb(harvest := task(problem))
+            budget.work += harvest.work
+
+    work([partial(power_laws, brief=state.brief(), columns=columns)])
+    openings = Openings(problem, columns, [], Sight(objective.precision))
+    lane = schedule._lane(openings, _PIECE_SIZE, _CLEAN_ROWS)
+    work(openings.views(state.brief(), lane, Beam(4, 2, 32), openings.prefactors[:1]))
+    work(openings.shapes(state.brief(), lane)[1:2])
+    for _ in range(_PIECE_WALKS):
+        work(schedule.walks(lane, 1, _TASK_WORK))
+    return [candidate.tree for candidate in state.front.staircase()], budget.work
 
 
 def patience(state: State) -> float:
