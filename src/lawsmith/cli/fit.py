@@ -9,9 +9,9 @@ from lawsmith.arrays import Floats
 from lawsmith.cli.console import note
 from lawsmith.cli.reading import given_units, read_frame
 from lawsmith.cli.session import deliver, ignored_columns, numeric_columns, prepared, watching
-from lawsmith.dimensions.units import parse_unit
 from lawsmith.errors import LawsmithError
 from lawsmith.jobs.regression import find_formula
+from lawsmith.results.conversion import bar_factor
 from lawsmith.results.formula import Fit
 from lawsmith.results.saving import read_results
 from lawsmith.search.settings import LOSSES
@@ -94,6 +94,4 @@ def _error_bars(table: Table, name: str, target: str) -> Floats:
         return bars / 100 * np.abs(_column(table, target))
     if own is None or wanted is None:
         return bars
-    if parse_unit(own).dimension != parse_unit(wanted).dimension:
-        raise LawsmithError(f"the error bars {name!r} are in {own}, but {target!r} is in {wanted}")
-    return bars * (parse_unit(own).factor / parse_unit(wanted).factor)
+    return bars * bar_factor(name, own, target, wanted)

@@ -1,6 +1,7 @@
 """y = f(x) as a scikit-learn regressor."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from lawsmith.arrays import Floats
 from lawsmith.errors import LawsmithError
 from lawsmith.estimators.base import SearchEstimator
 from lawsmith.jobs.regression import find_formula
+from lawsmith.results.conversion import bar_factor, split_quantity
 from lawsmith.results.formula import Fit
 from lawsmith.tables import numeric_table
 
@@ -68,9 +70,12 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         settings, X = self._settings(), self._as_table(X)
         targets, several = _targets(y, [str(name) for name in getattr(self, "feature_names_in_", ())])
         count = len(next(iter(targets.values())))
-        bars = [_per_row("sigma", own, count) for own in _split(sigma, len(targets))]
-        weight = _per_row("sample_weight", sample_weight, count)
         table = numeric_table(X, units=self.units, extra=targets)
+        bars = [
+            _per_row("sigma", _in_unit(own, name, table.units.get(name)), count)
+            for name, own in zip(targets, _split(sigma, len(targets)), strict=True)
+        ]
+        weight = _per_row("sample_weight", sample_weight, count)
         if len(table.row_labels) < count:  # rows with gaps have gone, and their weights must go too
             kept = ~np.isnan(
                 numeric_table(X, extra=targets, columns=table.names[: -len(targets)], keep_gaps=True).values
@@ -163,8 +168,8 @@ def _targets(y: Any, inputs: list[str]) -> tuple[dict[str, Any], bool]:
         raise LawsmithError(
             "SymbolicRegressor requires y to be passed, but the target y is None; see LawFinder"
         )
-    if hasattr(y, "columns"):
-        return {str(name): y[name] for name in y.columns}, True
+    if hasattr(y, "columns") or isinstance(y, Mapping):
+        return {str(name): y[name] for name in getattr(y, "columns", y)}, True
     if not (hasattr(y, "name") or hasattr(y, "magnitude")):
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         if y.ndim == 2:
@@ -175,14 +180,23 @@ def _targets(y: Any, inputs: list[str]) -> tuple[dict[str, Any], bool]:
 
 def _split(sigma: Any, targets: int) -> list[Any]:
     if np.ndim(sigma) == 2 and np.shape(sigma)[1] == targets:
-        return list(np.asarray(sigma).T)
+        return list((sigma if hasattr(type(sigma), "magnitude") else np.asarray(sigma)).T)
     return [sigma] * targets
+
+
+def _in_unit(sigma: Any, target: str, unit: str | None) -> Any:
+    """Error bars that are Pint quantities, in the target's unit."""
+    magnitude, own = split_quantity(sigma)
+    if own is None or unit is None:
+        return magnitude
+    return magnitude * bar_factor("sigma", own, target, unit)
 
 
 def _per_row(name: str, given: Any, count: int) -> Floats | None:
     if given is None:
         return None
-    values = np.asarray(given, dtype=float)
-    if values.shape not in ((), (count,)) or not np.isfinite(values).all():
-        raise LawsmithError(f"{name} must be one finite number, or one for each of the {count} rows")
-    return np.broadcast_to(values, count)
+    with suppress(TypeError, ValueError):
+        values = np.asarray(given, dtype=float)
+        if values.shape in ((), (count,)) and np.isfinite(values).all():
+            return np.broadcast_to(values, count)
+    raise LawsmithError(f"{name} must be one finite number, or one for each of the {count} rows")

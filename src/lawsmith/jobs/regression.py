@@ -13,7 +13,7 @@ from lawsmith.arrays import Floats, Ints
 from lawsmith.errors import LawsmithError, unknown
 from lawsmith.expressions.tree import Node, constants, substitute, var, variables
 from lawsmith.jobs.knowledge import Template, in_columns, read_guess, read_template, widened
-from lawsmith.jobs.setup import Progress, Watcher, frame_of, space_of
+from lawsmith.jobs.setup import Progress, Watcher, frame_of, listed, space_of
 from lawsmith.results.assessment import Assessor
 from lawsmith.results.formula import Fit, Formula
 from lawsmith.search.explicit.fitting import CLOSE, measure, predict
@@ -81,11 +81,10 @@ class _Regression:
         rows: Any = places if len(places) < len(self.y) else slice(None)
         X, (factor, offset) = self.frame.to_coherent(self.X[:, rows]), self.frame.conversions[-1]
         space, self.template = space_of(self.frame, X, settings), Template(var(0), [], [], [])
-        texts = [settings.guesses] if isinstance(settings.guesses, str) else settings.guesses or []
-        self.guesses = [read_guess(text, self.frame, space) for text in texts]
-        self.earlier = (
-            [self._inward(own) for own in earlier.front] if earlier and not settings.template else []
-        )
+        self.guesses = [read_guess(text, self.frame, space) for text in listed(settings.guesses)]
+        # Under a new template the earlier formulas answer another question.
+        fitting = earlier and (not settings.template or settings.template == earlier.template)
+        self.earlier = [self._inward(own) for own in earlier.front] if earlier and fitting else []
         space = widened(space, self.guesses + self.earlier)
         if settings.template:
             if self.guesses or self.method:
@@ -107,12 +106,19 @@ class _Regression:
         budget.reserve = min(_SETTLING_SECONDS + _SETTLING_SECONDS_A_ROW * whole.count, 0.5 * budget.left)
         chosen = sample_rows([*whole.X, whole.y], rng)
         starts = [*self.earlier, *self.guesses, *(self.frame.inward(guess) for guess in self.guesses)]
+        if self.settings.template:
+            starts = []  # an earlier formula has no holes left to fill
+        elif "mul" not in whole.space.language.usable and not self.method:
+            starts += map(var, range(len(whole.X)))  # the search offers columns only with a factor
         for _ in range(1 + _SECOND_LOOKS):
             sample = self._with_steps(whole.take(chosen))
             state = State(sample, self._objective(sample))
             stopped = self._search(state, list(dict.fromkeys(starts)), budget, watch)
             if not state.front:
-                raise LawsmithError("no formula was found that is finite on every row and sound in its units")
+                limits = "the template" if self.settings.template else "max_size and the operators"
+                raise LawsmithError(
+                    f"no formula was found that is finite on every row and sound in its units; check {limits}"
+                )
             if (
                 sample.count == whole.count
                 or stopped not in ("exact", "noise")
@@ -124,7 +130,8 @@ class _Regression:
         try:
             front = settle(state, table, self._objective, hurry=stopped == "interrupted")
             for tree in self.earlier:
-                front.keep(measure(table, front.objective, tree, CLOSE))
+                if (candidate := measure(table, front.objective, tree, CLOSE)).bits < np.inf:  # still sound
+                    front.keep(candidate)
             return self._result(table, front, state, stopped, budget)
         except KeyboardInterrupt:
             return self._result(sample, state.front, state, "interrupted", budget)
@@ -154,7 +161,12 @@ class _Regression:
     def _objective(self, problem: Problem) -> Objective:
         if self.settings.loss == "auto":
             return Noise().objective(problem, problem.y, problem.count)
-        return named_objective(problem, self.settings.loss, *self.frame.conversions[-1])
+        objective = named_objective(problem, self.settings.loss, *self.frame.conversions[-1])
+        if objective.loss(problem.y) > objective.loss(np.full(problem.count, problem.y.mean())):
+            raise LawsmithError(
+                "the loss function rates a constant above a perfect fit; lower must be better"
+            )
+        return objective
 
     def _with_steps(self, problem: Problem) -> Problem:
         rows, factors = problem.places[:SAMPLE_ROWS], [own.factor for own in self.frame.conversions]
@@ -194,6 +206,10 @@ class _Regression:
             raise LawsmithError(
                 f"too few rows: {needed} distinct ones are needed, and there are {whole.count} "
                 f"(n_samples={len(self.y)})"
+            )
+        if whole.sigma is not None and self.settings.loss not in ("auto", "squared", "absolute"):
+            raise LawsmithError(
+                "this loss sets each row's scale itself, so it cannot use sigma; give one or the other"
             )
         if not space.unit_constants and space.missing:
             raise LawsmithError(
@@ -243,6 +259,7 @@ class _Regression:
             (*self.table.notes, *self._notes(best, bool(rivals), guesses)),
             getattr(self.settings.loss, "__name__", str(self.settings.loss)),
             budget.elapsed,
+            self.settings.template or "",
         )
 
     def _notes(self, best: Formula, has_rivals: bool, guesses: list[Any]) -> Iterable[str]:
@@ -252,6 +269,10 @@ class _Regression:
             yield "Other formulas fit about as well, and these rows cannot tell which is right."
         if best.size > 1 and self.whole.count - len(constants(best.tree)) < 5:
             yield "With so few rows to spare, treat the formula as a suggestion."
+        for index in variables(best.numeric_tree) if not self.settings.template else ():
+            column = self.X[index]
+            if ((column == column.min()) | (column == column.max())).all() and np.ptp(column):
+                yield f"{best.names[index]} takes only two values, so these rows cannot show its form."
         for place, guess in enumerate(guesses, 1):
             if guess.spread == np.inf:
                 yield f"Guess {place} is undefined on some rows."

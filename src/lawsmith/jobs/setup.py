@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from lawsmith.results.frame import Frame
 from lawsmith.results.nature import look_up
 from lawsmith.search.settings import Settings
 from lawsmith.search.space import Space
-from lawsmith.tables import Table
+from lawsmith.tables import Table, split_list
 
 _VALUE_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*\*?(.*)", re.DOTALL)
 
@@ -65,10 +65,17 @@ def space_of(frame: Frame, X: Floats, settings: Settings) -> Space:
     return Space(frame.dimensions, target, settings.language, settings.constants == "auto", positive, known)
 
 
+def listed(given: Any) -> list[Any]:
+    """A setting that takes none, one or several."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
+
+
 def known_constants(known: Mapping[str, Any] | Sequence[str] | None) -> dict[str, tuple[float, str]]:
     """Each is text such as `1.5 m`, a number, a (value, unit) pair, a Pint quantity, or None for nature's."""
     if not isinstance(known, Mapping):
-        known = dict.fromkeys([known] if isinstance(known, str) else known or ())
+        known = dict.fromkeys(split_list(known) if isinstance(known, str) else listed(known))
     return {str(name): _value_and_unit(str(name), given) for name, given in known.items()}
 
 

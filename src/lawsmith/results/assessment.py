@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints
-from lawsmith.expressions.tree import Node, const, constants, with_constants
+from lawsmith.expressions.tree import Node, const, constants, variables, with_constants
 from lawsmith.kernels.evaluate import trace
 from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE
 from lawsmith.results.formula import Formula, Scatter
@@ -18,6 +18,7 @@ from lawsmith.search.explicit.noise import HeavyTails, Likelihood
 from lawsmith.search.explicit.objective import Objective, root_mean_square
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.state import State
+from lawsmith.search.sample import count_distinct
 
 _ERROR_ROWS = 20_000  # the Jacobian of so many gives the errors' shape; all rows give their size
 _EXPLAINED_BITS = 12.0  # a formula so far behind a larger one has left a pattern that the other found
@@ -139,10 +140,16 @@ class Assessor:
             np.square(basis).sum(axis=1) * share,
         )
 
+    def _settings(self, tree: Node) -> int:
+        """Rows that differ only in columns which the formula leaves out test it once."""
+        return count_distinct(self._few.X[variables(tree)])
+
     def _verdict(self, candidate: Candidate, prediction: Floats) -> str:
         spare, front = self.table.count - candidate.parameters, self.front
         convincing = (
-            spare >= max(_SPARE_ROWS, candidate.parameters)
+            candidate.exactness
+            and self._settings(candidate.tree) - candidate.parameters
+            >= max(_SPARE_ROWS, candidate.parameters)
             and candidate.length(self.objective) < -_EXPLAINED_BITS
         )
         if candidate.exactness and (convincing or not np.ptp(self.table.y)):

@@ -10,16 +10,31 @@ from lawsmith.dimensions.units import parse_unit
 from lawsmith.errors import LawsmithError
 
 
+def split_quantity(column: Any) -> tuple[Any, str | None]:
+    """A Pint quantity's numbers and unit; anything else as it is."""
+    if hasattr(getattr(column, "dtype", None), "units"):  # pint-pandas
+        column = column.array.quantity
+    if hasattr(type(column), "magnitude"):
+        return column.magnitude, format(column.units, "D")
+    return column, None
+
+
+def bar_factor(name: str, unit: str, target: str, wanted: str) -> float:
+    """What takes error bars to the target's unit. They are differences, so no offset applies."""
+    if parse_unit(unit).dimension != parse_unit(wanted).dimension:
+        raise LawsmithError(f"the error bars {name!r} are in {unit}, but {target!r} is in {wanted}")
+    return parse_unit(unit).factor / parse_unit(wanted).factor
+
+
 def plain_columns(columns: Mapping[str, Any], table: Any, fitted: Mapping[str, str]) -> list[Floats]:
     """As arrays, heeding the units of Pint quantities and those that `read_table` left on the table."""
     recorded = getattr(table, "attrs", {}).get("units")
     units, arrays = dict(recorded) if isinstance(recorded, dict) else {}, {}
     for name, column in columns.items():
-        if hasattr(getattr(column, "dtype", None), "units"):  # pint-pandas
-            column = column.array.quantity
-        if hasattr(type(column), "magnitude"):
-            column, units[name] = column.magnitude, format(column.units, "D")
-        arrays[name] = np.asarray(column)
+        magnitude, unit = split_quantity(column)
+        arrays[name] = np.asarray(magnitude)
+        if unit is not None:
+            units[name] = unit
     return list(in_fitted_units(arrays, units, fitted)[0].values())
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from statistics import NormalDist
 from typing import Any
 
@@ -65,7 +66,7 @@ class Formula(Equation):
         prediction = values(self.numeric_tree, columns, rows, cores())
         if interval is None:
             return prediction
-        if not 0 < interval < 1:
+        if not isinstance(interval, Real) or not 0 < interval < 1:
             raise LawsmithError(f"interval is a probability, such as 0.95, not {interval!r}")
         noise = np.hypot(self.scatter.additive, self.scatter.relative * (prediction - self.scatter.zero))
         width = _quantile((1 + interval) / 2, self.spare_rows) * np.hypot(
@@ -109,6 +110,7 @@ class Fit:
     notes: tuple[str, ...]  # on the table, and on the result
     loss_name: str = "auto"
     seconds: float = 0.0
+    template: str = ""
 
     def outside(self, X: Any) -> Mask:
         """Which rows lie beyond the fitted range, in a column that the best formula uses."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,13 +12,16 @@ from lawsmith.dimensions.groups import Span
 from lawsmith.dimensions.system import Conversion, coherent
 from lawsmith.dimensions.units import Unit, parse_unit
 from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension, product
-from lawsmith.expressions.simplify import shortest
-from lawsmith.expressions.soundness import Assignment, assign
+from lawsmith.expressions.numbers import closed_form, is_short, tidied
+from lawsmith.expressions.simplify import length, shortest
+from lawsmith.expressions.soundness import Assignment, Reference, assign
 from lawsmith.expressions.terms import Algebra
 from lawsmith.expressions.text import Text
 from lawsmith.expressions.tree import Node, call, constants, num, postorder, substitute, var, variables
 from lawsmith.results.equation import Constant
 from lawsmith.results.nature import match
+
+_ENDLESS_NODES = 3.5  # the price of a number such as 17.7777…: more than the two nodes that it may save
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,14 @@ class Frame:
         if algebra is None:
             return _undone(tree, self.conversions[-1])
         positive = frozenset(i for i in algebra.positive if not self.conversions[i].offset)
-        return shortest(_undone(tree, self.conversions[-1]), Algebra(positive, False, algebra.exact_powers))
+        cost, (factor, offset) = partial(_written_length, fitted=len(constants(tree))), self.conversions[-1]
+        shorten = partial(shortest, algebra=Algebra(positive, False, algebra.exact_powers), cost=cost)
+        merged = shorten(_undone(tree, self.conversions[-1]))
+        if not offset:
+            return merged
+        # The target's zero stays a term of its own, unless it really merges with another.
+        apart = call("sub", shorten(_scaled(tree, factor, divide=True)), num(tidied(offset / factor)))
+        return merged if cost(merged) + 1 < cost(apart) else apart
 
     def describe_numbers(
         self, tree: Node, errors: Sequence[float], lone_errors: Sequence[float], labels: Sequence[str] = ()
@@ -96,6 +106,8 @@ class Frame:
         for node, dimension, symbols in zip(nodes, physical.dimensions, written.dimensions, strict=True):
             if node.op in ("const", "num") and (dimension or (node.op == "const" and _is_scaled(symbols))):
                 units[node] = str(symbols)
+        if self._is_a_reading(tree):
+            units |= {term: str(self.target_unit) for term in _terms(tree) if term.op == "const"}
         described = []
         for leaf, error, lone in zip(constants(tree), errors, lone_errors, strict=True):
             unit, share = units.get(leaf, ""), max(lone / abs(leaf.value), 1e-14) if leaf.value else 1.0
@@ -111,13 +123,18 @@ class Frame:
         text = Text(self.names)
         shown = {own.place: own.dimension for own in written.references}
         references = [
-            f"{text(nodes[own.place])} is taken in {scale}"
-            if own.benign
-            else f"{text(nodes[own.place])} is divided by 1 {scale}"
+            _remark(text(nodes[own.place]), own, scale)
             for own in physical.references
-            if (scale := shown.get(own.place, own.dimension))
+            if (scale := shown.get(own.place, own.dimension)) and "[" not in str(scale)  # [x] is unknown
         ]
         return tuple(described), tuple(dict.fromkeys(references))
+
+    def _is_a_reading(self, tree: Node) -> bool:
+        """Whether a constant term is a point on the target's scale, as 20 °C is, and not a difference."""
+        if not self.target_unit or not self.target_unit.offset:
+            return False
+        dimensions = [self.dimensions[i] for i in variables(tree)]
+        return self.target_unit.dimension not in dimensions and all(term.op != "num" for term in _terms(tree))
 
     def _assignments(self, tree: Node) -> tuple[Assignment, Assignment]:
         """By physical dimension, which says whether a number has a unit; and by symbol, which names it."""
@@ -136,11 +153,40 @@ def _is_scaled(symbols: Dimension) -> bool:
     return bool(symbols) and "[" not in str(symbols) and abs(parse_unit(str(symbols)).factor - 1) > 1e-9
 
 
+def _remark(part: str, reference: Reference, scale: Dimension) -> str:
+    if reference.benign:
+        return f"{part} is taken in {scale}"
+    if max(scale.exponents.values()) < 0:
+        return f"{part} is multiplied by 1 {scale**-1}"
+    return f"{part} is divided by 1 {scale}"
+
+
+def _terms(tree: Node) -> list[Node]:
+    return [own for arg in tree.args for own in _terms(arg)] if tree.op in ("add", "sub") else [tree]
+
+
+def _written_length(tree: Node, fitted: int) -> float:
+    """Opening k*(T + 273.15) would make two constants of one, and give both a false error."""
+    if len(constants(tree)) > fitted:
+        return math.inf
+    numbers = [node.value for node in postorder(tree) if node.op == "num"]
+    return length(tree) + _ENDLESS_NODES * sum(not (is_short(own) or closed_form(own)) for own in numbers)
+
+
+def _scaled(tree: Node, factor: float, divide: bool) -> Node:
+    """Written with 1000 or 3.6 rather than their reciprocals."""
+    if factor == 1:
+        return tree
+    if factor < 1 and is_short(1 / factor):
+        factor, divide = 1 / factor, not divide
+    return call("div", tree, num(tidied(factor))) if divide else call("mul", num(tidied(factor)), tree)
+
+
 def _done(tree: Node, conversion: Conversion) -> Node:
-    tree = call("mul", num(conversion.factor), tree) if conversion.factor != 1 else tree
-    return call("add", tree, num(conversion.offset)) if conversion.offset else tree
+    tree = _scaled(tree, conversion.factor, divide=False)
+    return call("add", tree, num(tidied(conversion.offset))) if conversion.offset else tree
 
 
 def _undone(tree: Node, conversion: Conversion) -> Node:
-    tree = call("sub", tree, num(conversion.offset)) if conversion.offset else tree
-    return call("div", tree, num(conversion.factor)) if conversion.factor != 1 else tree
+    tree = call("sub", tree, num(tidied(conversion.offset))) if conversion.offset else tree
+    return _scaled(tree, conversion.factor, divide=True)

@@ -134,8 +134,8 @@ def _utf8(data: bytes | str) -> bytes:
     else:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(data, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-        text = b"\0" if match is None else data if match.encoding in ("ascii", "utf_8") else match.output()
+        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        text = b"\0" if match is None else data if match.encoding == "utf_8" else match.output()
     if 20 * text[:2000].count(0) > len(text[:2000]):
         raise LawsmithError("it is not text, Excel, Parquet or ROOT; if it is compressed, unpack it first")
     if not text or text.isspace():
