@@ -102,3 +102,40 @@ def test_resuming_drops_what_new_units_make_unsound():
     model = fitted(X, y, QUICK, warm_start=True)
     model.set_params(units={"m": "kg", "v": "m/s", "y": "kg"}, constants="dimensionless").fit(X, y)
     assert all("v" not in own.columns for own in model.front_)
+
+
+def cooling():
+    X = draw(30, t=(0, 20))
+    return X, pd.Series(noisy(21 + 60 * np.exp(-X.t / 6.3), 0.002), name="y"), {"t": "min", "y": "°C"}
+
+
+@pytest.mark.parametrize(
+    ("template", "value", "unit"), [("T0 + A*exp(-t/tau)", 21, "°C"), ("T0 + (A - T0)*exp(-t/tau)", 294, "K")]
+)
+def test_a_templates_temperature_is_in_the_unit_that_it_states(template, value, unit):
+    X, y, units = cooling()
+    model = fitted(X, y, 0.02, units=units, template=template, warm_start=True)
+    (room,) = [own for own in model.best_.constants if own.name == "T0"]
+    assert (round(room.value), room.unit) == (value, unit)
+    assert model.predict(X) == pytest.approx(y, abs=0.4)
+    assert model.set_params(template=None).fit(X, y).predict(X) == pytest.approx(y, abs=0.4)
+
+
+def test_a_guess_is_judged_at_its_optimum():
+    X, y, units = cooling()
+    (guess,) = fitted(X, y, QUICK, units=units, guesses="T0 + A*exp(-t/tau)").result_.guesses
+    assert guess.predict(X) == pytest.approx(y, abs=0.4)
+
+
+def test_intervals_follow_error_bars_that_grow_with_the_value():
+    X = draw(200, x=(1, 30))
+    truth = 2.37 * X.x**2
+    model = fitted(X, noisy(truth, 0.01, relative=True), QUICK, sigma=0.01 * truth, template="k*x**2")
+    values, _, upper = model.predict(X, interval=0.95)
+    assert (upper - values) / values == pytest.approx(0.0196, rel=0.15)
+
+
+def test_a_known_temperature_may_be_zero_celsius():
+    X = draw(40, T=(10, 90))
+    best = fitted(X, 1 + X["T"] / 273.15, QUICK, units={"T": "°C", "y": "1"}, known={"T0": "0 °C"}).best_
+    assert best.predict({"T": 273.15}) == pytest.approx(2)

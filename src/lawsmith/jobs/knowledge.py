@@ -29,7 +29,7 @@ class Template(NamedTuple):
         return np.vstack([X, *(values(tree, X, X.shape[1]) for tree in self.derived)])
 
 
-def read_guess(text: str, frame: Frame, space: Space) -> Node:
+def read_guess(text: str, frame: Frame, space: Space, named: bool = False) -> Node:
     """A name that is no column is a free constant, unless it is a slip for one."""
     unknowns = Unknowns()
     tree = _parse(text, frame, space, unknowns, "guess")
@@ -37,6 +37,11 @@ def read_guess(text: str, frame: Frame, space: Space) -> Node:
         parse(
             text, [*frame.names, *unknowns.constants], space.language.signatures
         )  # raises, naming the function
+    return tree if named else unnamed(tree)
+
+
+def unnamed(tree: Node) -> Node:
+    """Outside a template, constants have no names, so that they can merge and snap."""
     return transform(tree, lambda node: node._replace(label=0))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from lawsmith.arrays import Floats, Ints
 from lawsmith.errors import LawsmithError, unknown
 from lawsmith.expressions.tree import Node, constants, substitute, var, variables
-from lawsmith.jobs.knowledge import Template, in_columns, read_guess, read_template, widened
+from lawsmith.jobs.knowledge import Template, in_columns, read_guess, read_template, unnamed, widened
 from lawsmith.jobs.setup import Progress, Watcher, frame_of, listed, space_of
 from lawsmith.results.assessment import Assessor
 from lawsmith.results.formula import Fit, Formula
@@ -24,7 +24,7 @@ from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.run import run, settle
 from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.explicit.state import State
-from lawsmith.search.explicit.templates import TemplateSchedule, guessed
+from lawsmith.search.explicit.templates import TemplateSchedule, guessed, many_starts
 from lawsmith.search.rounding import input_steps, rounding_steps
 from lawsmith.search.sample import SAMPLE_ROWS, distinct_rows, sample_rows
 from lawsmith.search.settings import Settings
@@ -79,19 +79,23 @@ class _Regression:
         self.y = table.values[table.names.index(target)]
         places, weight = _counted_rows(self.X, self.y, sigma, weight)
         rows: Any = places if len(places) < len(self.y) else slice(None)
-        X, (factor, offset) = self.frame.to_coherent(self.X[:, rows]), self.frame.conversions[-1]
+        X = self.frame.to_coherent(self.X[:, rows])
         space, self.template = space_of(self.frame, X, settings), Template(var(0), [], [], [])
-        self.guesses = [read_guess(text, self.frame, space) for text in listed(settings.guesses)]
+        self.guesses = [read_guess(text, self.frame, space, named=True) for text in listed(settings.guesses)]
         # Under a new template the earlier formulas answer another question.
         fitting = earlier and (not settings.template or settings.template == earlier.template)
-        self.earlier = [self._inward(own) for own in earlier.front] if earlier and fitting else []
-        space = widened(space, self.guesses + self.earlier)
+        formulas = earlier.front if earlier and fitting else ()
+        space = widened(space, self.guesses + [own.tree for own in formulas])
         if settings.template:
             if self.guesses or self.method:
                 raise LawsmithError("a template cannot be combined with guesses or with another method")
             self.template, space = read_template(settings.template, self.frame, space)
-            X = self.template.columns(X)
+            X, self.frame = self.template.columns(X), self.frame.for_template(self.template.tree)
             space = replace(space, positive=frozenset(np.flatnonzero(X.min(axis=1) >= 0).tolist()))
+        self.earlier = [self._inward(own) for own in formulas]
+        # A guess may be meant in coherent units, or in the columns' own.
+        self.readings = [[unnamed(own), unnamed(self.frame.inward(own))] for own in self.guesses]
+        factor, offset = self.frame.conversions[-1]
         y = self.y[rows] if (factor, offset) == (1, 0) else self.y[rows] * factor + offset
         if not any(self.frame.units) and not settings.template:
             space = replace(space, bare_bits=doubts([*X, y]))
@@ -105,7 +109,9 @@ class _Regression:
         whole, rng = self.whole, np.random.default_rng(self.seed)
         budget.reserve = min(_SETTLING_SECONDS + _SETTLING_SECONDS_A_ROW * whole.count, 0.5 * budget.left)
         chosen = sample_rows([*whole.X, whole.y], rng)
-        starts = [*self.earlier, *self.guesses, *(self.frame.inward(guess) for guess in self.guesses)]
+        if self.guesses:
+            self._start_guesses(whole.take(chosen), budget)
+        starts = [*self.earlier, *chain.from_iterable(self.readings)]
         if self.settings.template:
             starts = []  # an earlier formula has no holes left to fill
         elif "mul" not in whole.space.language.usable and not self.method:
@@ -135,6 +141,15 @@ class _Regression:
             return self._result(table, front, state, stopped, budget)
         except KeyboardInterrupt:
             return self._result(sample, state.front, state, "interrupted", budget)
+
+    def _start_guesses(self, sample: Problem, budget: Budget) -> None:
+        """A guess fitted from one start would often be judged at a poor local optimum."""
+        brief, rng = State(sample, self._objective(sample)).brief(), np.random.default_rng(self.seed)
+        for guess, readings in zip(self.guesses, self.readings, strict=True):
+            if constants(guess) and budget.left > 0:
+                harvest = many_starts(sample, brief, guess, rng)
+                budget.work += harvest.work
+                readings += [unnamed(own.tree) for own in harvest.candidates]
 
     def _search(self, state: State, starts: list[Node], budget: Budget, watch: Watcher | None) -> str:
         def report() -> None:
@@ -197,7 +212,7 @@ class _Regression:
             raise LawsmithError(f"the earlier model is for {formula.target!r}, not for {self.frame.target!r}")
         places = {name: var(index) for index, name in enumerate(self.frame.names)}
         tree = substitute(formula.tree, [places.get(name, var(0)) for name in formula.names])
-        return self.frame.simplified_inward(tree)
+        return self.frame.simplified_inward(tree if self.settings.template else unnamed(tree))
 
     def _check(self) -> None:
         whole, space = self.whole, self.whole.space
@@ -237,12 +252,11 @@ class _Regression:
             if own is best or all(own.size < later.size for later in formulas[i + 1 :])
         ]
         shown = [own for own in shown if own.size > best.size or own.loss > best.loss or own is best]
-        rivals = tuple(assessor.formula(own) for own in front.rivals())
-        readings = [
-            [measure(table, front.objective, own, CLOSE) for own in (g, self.frame.inward(g))]
-            for g in self.guesses
+        rivals = tuple({str(own): own for own in map(assessor.formula, front.rivals())}.values())
+        guesses = [
+            min((measure(table, front.objective, tree, CLOSE) for tree in trees), key=lambda own: own.spread)
+            for trees in self.readings
         ]
-        guesses = [min(pair, key=lambda own: own.spread) for pair in readings]
         outliers = table.places[assessor.outliers()]
         inputs = self.frame.names[: len(self.frame.names) - len(self.frame.known)]
         return Fit(

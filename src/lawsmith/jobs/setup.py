@@ -9,6 +9,7 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.dimensions.system import column_units
+from lawsmith.dimensions.units import parse_unit
 from lawsmith.errors import LawsmithError
 from lawsmith.results.frame import Frame
 from lawsmith.results.nature import look_up
@@ -88,8 +89,9 @@ def _value_and_unit(name: str, given: Any) -> tuple[float, str]:
         given = given.magnitude, format(given.units, "D")
     try:
         value, unit = given if isinstance(given, tuple | list) else (given, "")
-        if 0 < abs(float(value)) < math.inf:
-            return float(value), str(unit).strip() or "1"
+        value, unit = float(value), str(unit).strip() or "1"
+        if math.isfinite(value) and (value or parse_unit(unit).offset):  # 0 °C is no zero
+            return value, unit
     except (TypeError, ValueError):
         pass
     raise LawsmithError(

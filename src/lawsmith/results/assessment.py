@@ -182,10 +182,22 @@ class Assessor:
         level *= objective.unit
         scatter = Scatter(level * objective.typical_scale / factor, 0.0, heavy, -offset / factor)
         if self.table.sigma is not None:
-            return replace(scatter, bars=level)
+            additive, relative = _trend_of_bars(self.table.sigma[self._some], prediction[self._some])
+            return replace(scatter, additive=level * additive / factor, relative=level * relative, bars=level)
         if objective.noise.kind == "additive":
             return scatter
         return replace(scatter, additive=level * objective.noise.knee / factor, relative=level)
+
+
+def _trend_of_bars(sigma: Floats, prediction: Floats) -> tuple[float, float]:
+    """Error bars as hypot(additive, relative · prediction), to say what bar a new row would have."""
+    typical, usual = root_mean_square(sigma), root_mean_square(prediction) or 1.0
+    shares = np.append(0.0, 1 / (1 + np.logspace(4, -8, 25)))  # of the variance, that is relative
+    shapes = 1 - shares[:, None] + shares[:, None] * np.square(prediction / usual)
+    levels = np.mean(np.square(sigma / typical) / shapes, axis=1)
+    best = np.argmin(np.log(levels) + np.log(shapes).mean(axis=1))  # the likeliest
+    additive, relative = typical * np.sqrt(levels[best] * np.array([1 - shares[best], shares[best]]))
+    return float(additive), float(relative / usual)
 
 
 def without_dust(leaf: Node) -> Node:

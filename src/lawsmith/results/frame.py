@@ -34,11 +34,19 @@ class Frame:
     target_unit: Unit | None = None
     known: Mapping[str, float] = field(default_factory=dict)
     texts: Mapping[str, str] = field(default_factory=dict)  # the columns' units as the user wrote them
+    own_zero: bool = False  # a target in °C is left on its scale
 
     @cached_property
     def conversions(self) -> list[Conversion]:
         """The inputs', then the target's."""
-        return coherent([*self.units, self.target_unit])
+        *inputs, target = coherent([*self.units, self.target_unit])
+        return [*inputs, Conversion(target.factor) if self.own_zero else target]
+
+    def for_template(self, tree: Node) -> "Frame":
+        """A free term takes up the zero of °C, so T0 in `T0 + A*exp(-k*t)` can be a reading."""
+        nodes = postorder(tree)
+        free = any(term.op == "const" and nodes.count(term) == 1 for term in _terms(tree))
+        return replace(self, own_zero=free and self.conversions[-1].factor == 1 and self._is_a_reading(tree))
 
     @property
     def dimensions(self) -> tuple[Dimension | None, ...]:
@@ -51,8 +59,10 @@ class Frame:
         span = Span([unit.dimension for unit in known])
 
         def convert(unit: Unit | None, conversion: Conversion) -> Unit | None:
-            if unit is None or conversion.factor == 1:
+            if unit is None or conversion == Conversion():
                 return unit
+            if conversion.factor == 1:
+                return Unit(unit.symbols, unit.dimension, unit.factor)
             symbols = product((own.symbols for own in known), span.powers(unit.dimension) or [])
             return Unit(symbols, unit.dimension, unit.factor / conversion.factor)
 
