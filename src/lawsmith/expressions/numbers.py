@@ -21,6 +21,18 @@ class ClosedForm(NamedTuple):
     pi_power: int
     root: bool
 
+    @property
+    def is_decimal(self) -> bool:
+        """Whether it reads better so: 3.1, not 31/10."""
+        plain = not self.pi_power and not self.root
+        return (
+            plain
+            and self.above > 1
+            and 100 % self.below == 0
+            and self.below > 2
+            and self.above + self.below > 10
+        )
+
 
 @cache
 def _table() -> tuple[list[float], list[ClosedForm]]:

@@ -127,7 +127,7 @@ def with_factor_out(
         ratio = terms[factors] / coefficient
         exact = abs(ratio) == 1 and is_fitted(coefficient)  # the term whose constant this is
         for part in algebra.product(
-            ratio if exact else derived(ratio, terms[factors]), merged(factors, inverse)
+            ratio if exact else derived(ratio, terms[factors], coefficient), merged(factors, inverse)
         ).items():
             add_into(inner, *part)
     total = {factors: own for factors, own in terms.items() if factors not in group}
@@ -174,7 +174,11 @@ def _completed_squares(terms: Terms, algebra: Algebra) -> Iterator[Terms]:
         middle = terms.get(cross, 0.0)
         if abs(middle / terms[first] * (middle / terms[second]) / 4 - 1) < 1e-9:
             ratio = terms[cross] / (2 * terms[first])
-            ratio = float(round(ratio)) if abs(abs(ratio) - 1) < 1e-9 else derived(ratio, terms[cross])
+            ratio = (
+                float(round(ratio))
+                if abs(abs(ratio) - 1) < 1e-9
+                else derived(ratio, terms[cross], terms[first])
+            )
             square = algebra.terms(call("square", algebra.tree({a: 1.0, b: ratio})))
             total = {f: own for f, own in terms.items() if f not in (first, second, cross)}
             for part in algebra.multiply({(): terms[first]}, square).items():

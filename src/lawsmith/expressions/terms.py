@@ -145,7 +145,7 @@ class Algebra:
             safe = tuple(f for f in factors if apart and coefficient > 0 and self.is_positive(*f))
             rest = tuple(f for f in factors if f not in safe)
             if coefficient < 0 or len(rest) > 1 or (rest and rest[0][1] % 2 != 1):
-                rest = ((self._term_tree(math.copysign(1.0, coefficient), rest), 1.0),)
+                rest = ((self._sum_tree({rest: math.copysign(1.0, coefficient)}), 1.0),)
             coefficient, factors = derived(abs(coefficient), coefficient), merged(safe, rest)
         if coefficient != 1 or is_fitted(coefficient):
             with np.errstate(all="ignore"):
@@ -228,13 +228,13 @@ class Algebra:
 
     def _sum_tree(self, terms: Terms) -> Node:
         """Positive terms first. A number leads only as the 1 of `1 + x`, or to spare a minus sign."""
-        order = sorted(terms, key=lambda f: (terms[f] < 0, not f and terms[f] != 1, [(b, -e) for b, e in f]))
-        if not order:
+        signed = [self._without_minus(coefficient, factors) for factors, coefficient in terms.items()]
+        signed.sort(key=lambda own: (own[0] < 0, not own[1] and own[0] != 1, [(b, -e) for b, e in own[1]]))
+        if not signed:
             return num(0)
-        total = self._term_tree(terms[order[0]], order[0])
-        for factors in order[1:]:
-            coefficient = terms[factors]
-            term = self._term_tree(type(coefficient)(abs(coefficient)), factors)
+        total = _product_tree(*signed[0], self.exact_powers)
+        for coefficient, factors in signed[1:]:
+            term = _product_tree(type(coefficient)(abs(coefficient)), factors, self.exact_powers)
             total = Node("add" if coefficient > 0 else "sub", (total, term))
         return total
 
@@ -245,20 +245,21 @@ class Algebra:
         tight = Algebra(self.positive)
         return tight._sum_tree(scaled(tight.terms(base), -1.0)) if base.op == "sub" else None
 
-    def _term_tree(self, coefficient: float, factors: Factors) -> Node:
-        if coefficient < 0:
-            for place, (base, exponent) in enumerate(factors):
-                if exponent % 2 == 1 and (flipped := self._negated(base)):
-                    factors = (*factors[:place], (flipped, exponent), *factors[place + 1 :])
-                    coefficient = times(-1.0, coefficient)
-                    break
-        return _product_tree(coefficient, factors, self.exact_powers)
+    def _without_minus(self, coefficient: float, factors: Factors) -> tuple[float, Factors]:
+        for place, (base, exponent) in enumerate(factors if coefficient < 0 else ()):
+            if exponent % 2 == 1 and (flipped := self._negated(base)):
+                return times(-1.0, coefficient), (
+                    *factors[:place],
+                    (flipped, exponent),
+                    *factors[place + 1 :],
+                )
+        return coefficient, factors
 
 
 def _product_tree(coefficient: float, factors: Factors, exact_powers: bool) -> Node:
     """Bases with a like fractional power share it, as in sqrt(a**3/M) and (m/M)**(1/3)."""
     above, below, shared = list[Node](), list[Node](), dict[float, list[tuple[Node, float]]]()
-    for base, exponent in sorted(factors, key=lambda factor: bool(factor[0].args)):
+    for base, exponent in sorted(factors, key=lambda own: (bool(own[0].args), not _is_sum(own[0]))):
         if is_fitted(exponent):
             above.append(call("pow", base, const(exponent)))
         elif exponent.is_integer():

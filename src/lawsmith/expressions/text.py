@@ -89,9 +89,7 @@ class Text:
             sides[0].append(self.piece(node))
             return False
         form = closed_form(node.value) if node.op == "num" else None
-        if form is None or (
-            form.below > 12 and not form.pi_power and 1000 % form.below == 0 < form.above - 1
-        ):
+        if form is None or form.is_decimal:
             sides[0].append(self.number(self.digits(node._replace(value=abs(node.value)))))
             return node.value < 0
         parts: tuple[list[Piece], list[Piece]] = ([], []) if form.root else sides

@@ -8,7 +8,7 @@ from lawsmith.expressions.tree import Node, const, num, postorder
 
 _WINDOW = 3.0  # standard errors within which a closed form must lie
 _WIDE_WINDOW = 4.5  # the same for 0, ±1 and simple exponents, which make a formula shorter
-_ODDS_BITS = 5.0  # a closed form must be this much likelier than a coincidence
+ODDS_BITS = 5.0
 _FINEST = 3e-12  # relative error: arithmetic leaves a fitted constant no more exact than this
 _EXPONENT_PARTS = (1, 2, 3, 4, 5)
 
@@ -23,11 +23,11 @@ def exponents_among_constants(tree: Node) -> list[bool]:
 
 
 def snaps(
-    value: float, error: float, is_exponent: bool, has_unit: bool, expected: bool = False
+    value: float, error: float, is_exponent: bool, has_unit: bool, odds_bits: float = ODDS_BITS
 ) -> Iterator[Node]:
     """Exact values for a constant, most welcome first. The caller refits, and judges by description length.
 
-    Where an exact number is `expected`, less evidence will do.
+    A closed form must be likelier than a coincidence by `odds_bits`.
     """
     error = max(error, _FINEST * abs(value))
     if abs(value) <= _WIDE_WINDOW * error:
@@ -46,7 +46,7 @@ def snaps(
         yield num(math.copysign(1, value))
     elif form := simplest_between(size - _WINDOW * error, size + _WINDOW * error, rational=has_unit):
         support = math.log2(size / error) - ((size - form.value) / error) ** 2 / (2 * math.log(2))
-        if size > error and form.bits + _ODDS_BITS * (not expected) < support:
+        if size > error and form.bits + odds_bits < support:
             yield num(math.copysign(form.value, value))
 
 

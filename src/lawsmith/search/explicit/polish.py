@@ -25,7 +25,7 @@ from lawsmith.search.bank.monomials import monomial_values, with_dimension
 from lawsmith.search.explicit.fitting import CLOSE, Candidate, measure, standard_errors
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.snapping import exponents_among_constants, snaps, ties
+from lawsmith.search.snapping import ODDS_BITS, exponents_among_constants, snaps, ties
 from lawsmith.search.space import Space
 
 FEW_DIGITS = 1e-4  # a match to the table's digits, at a spread above this, may be luck
@@ -93,7 +93,9 @@ def _variants(problem: Problem, objective: Objective, best: Candidate, nodes: in
     errors = _errors(problem, objective, best)
     if problem.fixed_columns and not space.has_template:
         yield from _with_known_constants(problem, tree, errors)
-    yield from _snapped(space, best, errors, space.is_closed and best.spread < objective.null_spread / 2)
+    # Where the units leave only a pure number, an exact one is expected; but not in a rough rule of thumb.
+    odds_bits = math.inf if best.spread > objective.null_spread / 2 else 0 if space.is_closed else ODDS_BITS
+    yield from _snapped(space, best, errors, odds_bits)
     # A number may merge into the constants: a/(1 + b*x) is c/(d + x), and a*exp(x - 1) is b*exp(x).
     for thawed in rewrites(tree, _with_free_term):
         if len(constants(form := simplify(thawed, space.algebra))) <= len(leaves) and size(form) < best.size:
@@ -115,14 +117,14 @@ def _errors(problem: Problem, objective: Objective, best: Candidate) -> list[flo
     return np.maximum(errors, bool(best.exactness) * best.spread * np.abs(values)).tolist()
 
 
-def _snapped(space: Space, best: Candidate, errors: list[float], expected: bool) -> Iterator[Node]:
+def _snapped(space: Space, best: Candidate, errors: list[float], odds_bits: float) -> Iterator[Node]:
     """With all the well-determined constants made exact, then with one at a time."""
     tree, leaves = best.tree, constants(best.tree)
     carriers = space.assign(tree).carriers if space.has_units else []
     options = [
         (i, exact)
         for i, (leaf, is_exponent) in enumerate(zip(leaves, exponents_among_constants(tree), strict=True))
-        for exact in snaps(leaf.value, errors[i], is_exponent, leaf in carriers, expected)
+        for exact in snaps(leaf.value, errors[i], is_exponent, leaf in carriers, odds_bits)
         if not leaf.label
     ]
     # Constants with a huge error are redundant: only one of them can go at a time.

@@ -66,7 +66,7 @@ class Schedule:
         yield [*views[:2], libraries[0], views[2], libraries[1], *views[3:]]
         yield self.walks(lane, TASKS, _TASK_WORK / 2)
         for cycle in count(1):
-            if tasks := alike_tasks(state, self.varying, cycle - 1, self.rngs(1)[0]):
+            if tasks := alike_tasks(state, self.varying, cycle - 1):
                 yield tasks
             yield from self._cycle(cycle)
 

@@ -28,7 +28,7 @@ _BEHIND, _BITS_BEHIND = 1.15, 0.15  # the best so far: a factor in spread, or a 
 _SCAN_WORK, _SCAN_PIECE_WORK, _PIECE_WORK, _FLOP_WORK = 2.2e-4, 1e-7, 1e-4, 4e-10
 
 
-def alike_tasks(state: State, columns: Sequence[int], cycle: int, rng: np.random.Generator) -> list[Task]:
+def alike_tasks(state: State, columns: Sequence[int], cycle: int) -> list[Task]:
     """One round's tasks, if the table is of this kind. Cycle 0 follows the first views."""
     keys = np.nan_to_num(state.problem.space.keys, nan=math.pi)  # unknown units may well be one
     kinds = dict.fromkeys(
