@@ -1,12 +1,14 @@
 """What must hold of any result: honest verdicts, true units and errors, and settings that are heeded."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pint
 import pytest
 from explicit.tables import by_sympy, draw, fitted, free_constants, noisy
 
-from lawsmith import LawsmithError
+from lawsmith import LawsmithError, SymbolicRegressor
 
 QUICK = 0.01
 
@@ -139,3 +141,39 @@ def test_a_known_temperature_may_be_zero_celsius():
     X = draw(40, T=(10, 90))
     best = fitted(X, 1 + X["T"] / 273.15, QUICK, units={"T": "°C", "y": "1"}, known={"T0": "0 °C"}).best_
     assert best.predict({"T": 273.15}) == pytest.approx(2)
+
+
+def test_radians_stay_out_of_a_constants_unit():
+    X = draw(40, theta=(0.1, 1.5))
+    best = fitted(X, 19.63 * np.cos(X.theta), QUICK, units={"theta": "rad", "y": "rad**2/s**2"}).best_
+    assert [own.unit for own in best.constants] == ["1/s²"]
+
+
+@pytest.mark.parametrize("template", [None, "p + f(a/b)"])
+def test_the_front_falls_in_the_sizes_and_losses_that_it_lists(template):
+    X = draw(40, a=(1, 5), b=(1, 5))
+    y = np.hypot(X.a, X.b) + 0.05 * np.random.default_rng(0).standard_cauchy(40)
+    front = fitted(X, y, QUICK, template=template, units={"a": "m", "b": "cm", "y": "°F"}).front_
+    assert len(front) > 1
+    assert all(own.size < later.size and own.loss > later.loss for own, later in pairwise(front))
+
+
+def test_an_interval_at_a_pole_is_undefined_without_a_warning(recwarn):
+    X = draw(40, x=(1, 5))
+    best = fitted(X, noisy(2.37 / X.x, 0.01), QUICK, template="k/x").best_
+    assert np.isnan(best.predict({"x": 0.0}, interval=0.95)[1])
+    assert not recwarn
+
+
+def test_a_name_used_twice_in_a_guess_is_one_constant():
+    X = draw(40, a=(1, 5), b=(1, 5))
+    y, total = 2.1 * X.a + 3.3 * X.b, (X.a + X.b).to_numpy()
+    (guess,) = fitted(X, y, QUICK, guesses="k*a + k*b", loss="squared").result_.guesses
+    assert guess.predict(X) == pytest.approx(total * (total @ y) / (total @ total))
+
+
+def test_a_target_that_inherits_an_inputs_name_is_called_y():
+    X, model = draw(20, t=(1, 5)), SymbolicRegressor(effort=QUICK, n_jobs=1)
+    assert model.fit(X, X.t**2).best_.statement() == "y = t**2"
+    with pytest.raises(LawsmithError, match="also among the inputs"):
+        model.fit(X, X.t)

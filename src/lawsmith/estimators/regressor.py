@@ -68,7 +68,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
         """`sigma` gives the target's error bars, in its unit. Ctrl-C keeps the best so far."""
         settings, X = self._settings(), self._as_table(X)
-        targets, several = _targets(y, [str(name) for name in getattr(self, "feature_names_in_", ())])
+        targets, several = _targets(y, X, [str(name) for name in getattr(self, "feature_names_in_", ())])
         count = len(next(iter(targets.values())))
         table = numeric_table(X, units=self.units, extra=targets)
         bars = [
@@ -162,7 +162,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         return tags
 
 
-def _targets(y: Any, inputs: list[str]) -> tuple[dict[str, Any], bool]:
+def _targets(y: Any, X: Any, inputs: list[str]) -> tuple[dict[str, Any], bool]:
     """The targets by name, and whether they came as a table."""
     if y is None:
         raise LawsmithError(
@@ -175,6 +175,10 @@ def _targets(y: Any, inputs: list[str]) -> tuple[dict[str, Any], bool]:
         if y.ndim == 2:
             return {f"y{index}": column for index, column in enumerate(y.T)}, True
     name = getattr(y, "name", None)
+    if isinstance(name, str) and name in inputs:
+        if y.equals(X[name]):
+            raise LawsmithError(f"the target {name!r} is also among the inputs; leave it out of X")
+        name = None  # as in 2 * X.t, where pandas hands the name on
     return {name if isinstance(name, str) else "y" if "y" not in inputs else "target": y}, False
 
 

@@ -1,5 +1,6 @@
 """Read and check the formulas that a user gives: guesses, and a template."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -40,9 +41,10 @@ def read_guess(text: str, frame: Frame, space: Space, named: bool = False) -> No
     return tree if named else unnamed(tree)
 
 
-def unnamed(tree: Node) -> Node:
+def unnamed(tree: Node, keep_ties: bool = False) -> Node:
     """Outside a template, constants have no names, so that they can merge and snap."""
-    return transform(tree, lambda node: node._replace(label=0))
+    uses = Counter(node.label for node in postorder(tree))
+    return transform(tree, lambda n: n if keep_ties and uses[n.label] > 1 else n._replace(label=0))
 
 
 def read_template(text: str, frame: Frame, space: Space) -> tuple[Template, Space]:

@@ -94,7 +94,7 @@ class _Regression:
             space = replace(space, positive=frozenset(np.flatnonzero(X.min(axis=1) >= 0).tolist()))
         self.earlier = [self._inward(own) for own in formulas]
         # A guess may be meant in coherent units, or in the columns' own.
-        self.readings = [[unnamed(own), unnamed(self.frame.inward(own))] for own in self.guesses]
+        self.readings = [[own, self.frame.inward(own)] for own in self.guesses]
         factor, offset = self.frame.conversions[-1]
         y = self.y[rows] if (factor, offset) == (1, 0) else self.y[rows] * factor + offset
         if not any(self.frame.units) and not settings.template:
@@ -111,7 +111,7 @@ class _Regression:
         chosen = sample_rows([*whole.X, whole.y], rng)
         if self.guesses:
             self._start_guesses(whole.take(chosen), budget)
-        starts = [*self.earlier, *chain.from_iterable(self.readings)]
+        starts = [*self.earlier, *map(unnamed, chain.from_iterable(self.readings))]
         if self.settings.template:
             starts = []  # an earlier formula has no holes left to fill
         elif "mul" not in whole.space.language.usable and not self.method:
@@ -149,7 +149,7 @@ class _Regression:
             if constants(guess) and budget.left > 0:
                 harvest = many_starts(sample, brief, guess, rng)
                 budget.work += harvest.work
-                readings += [unnamed(own.tree) for own in harvest.candidates]
+                readings += [own.tree for own in harvest.candidates]
 
     def _search(self, state: State, starts: list[Node], budget: Budget, watch: Watcher | None) -> str:
         def report() -> None:
@@ -245,16 +245,12 @@ class _Regression:
         assessor, steps = self._assessor(table, front, state), front.staircase()
         formulas = [assessor.formula(step) for step in steps]
         best = formulas[steps.index(front.best)]
-        # Conversions add nodes, and may leave a step no smaller than the next.
-        shown = [
-            own
-            for i, own in enumerate(formulas)
-            if own is best or all(own.size < later.size for later in formulas[i + 1 :])
-        ]
-        shown = [own for own in shown if own.size > best.size or own.loss > best.loss or own is best]
         rivals = tuple({str(own): own for own in map(assessor.formula, front.rivals())}.values())
         guesses = [
-            min((measure(table, front.objective, tree, CLOSE) for tree in trees), key=lambda own: own.spread)
+            min(
+                (measure(table, front.objective, unnamed(tree, keep_ties=True), CLOSE) for tree in trees),
+                key=lambda own: own.spread,
+            )
             for trees in self.readings
         ]
         outliers = table.places[assessor.outliers()]
@@ -262,7 +258,7 @@ class _Regression:
         return Fit(
             best.target,
             best,
-            tuple(shown),
+            _staircase(formulas, best),
             rivals,
             tuple(assessor.formula(own) for own in guesses if own.spread < np.inf),
             stopped,
@@ -290,6 +286,17 @@ class _Regression:
         for place, guess in enumerate(guesses, 1):
             if guess.spread == np.inf:
                 yield f"Guess {place} is undefined on some rows."
+
+
+def _staircase(formulas: list[Formula], best: Formula) -> tuple[Formula, ...]:
+    """By the sizes and losses that users see, which differ a little from the search's own."""
+    steps: list[Formula] = []
+    for own in sorted(formulas, key=lambda own: (own.size, own is not best, own.loss)):
+        if own is best:
+            steps = [step for step in steps if step.loss > best.loss] + [best]
+        elif not steps or (own.size > steps[-1].size and own.loss < steps[-1].loss):
+            steps.append(own)
+    return tuple(steps)
 
 
 def _method(method: Any) -> Any:

@@ -68,11 +68,12 @@ class Formula(Equation):
             return prediction
         if not isinstance(interval, Real) or not 0 < interval < 1:
             raise LawsmithError(f"interval is a probability, such as 0.95, not {interval!r}")
-        noise = np.hypot(self.scatter.additive, self.scatter.relative * (prediction - self.scatter.zero))
-        width = _quantile((1 + interval) / 2, self.spare_rows) * np.hypot(
-            noise, self._uncertainty(columns, prediction)
-        )
-        return prediction, prediction - width, prediction + width
+        with np.errstate(all="ignore"):  # at a pole
+            noise = np.hypot(self.scatter.additive, self.scatter.relative * (prediction - self.scatter.zero))
+            width = _quantile((1 + interval) / 2, self.spare_rows) * np.hypot(
+                noise, self._uncertainty(columns, prediction)
+            )
+            return prediction, prediction - width, prediction + width
 
     def _uncertainty(self, columns: Mapping[int, Floats], prediction: Floats) -> Floats:
         """The standard error that the constants' errors give the prediction."""

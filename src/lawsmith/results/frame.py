@@ -123,7 +123,7 @@ class Frame:
             unit, share = units.get(leaf, ""), max(lone / abs(leaf.value), 1e-14) if leaf.value else 1.0
             decade = math.floor(math.log10(abs(leaf.value))) if leaf.value else 0
             digits = decade - math.floor(math.log10(min(share, 1.0) * abs(leaf.value or 1.0) / 2)) + 1
-            name = labels[leaf.label - 1] if leaf.label else ""
+            name = labels[leaf.label - 1] if leaf.label and labels else ""
             described.append(
                 Constant(leaf.value, error, unit, max(digits, 2), name, match(leaf.value, error, unit))
             )
@@ -154,8 +154,14 @@ class Frame:
         sides = []
         for side in ("dimension", "symbols"):
             own = [getattr(unit, side) if unit else Dimension({f"[{name}]": 1}) for name, unit in pairs]
+            own = [_without_radians(each) for each in own]
             sides.append(assign(tree, own[:-1], own[-1] if self.target is not None else None))
         return sides[0], sides[1]
+
+
+def _without_radians(symbols: Dimension) -> Dimension:
+    """They are pure numbers, and g/L is in 1/s² though it equals the square of a rate in rad/s."""
+    return Dimension({name: power for name, power in symbols.exponents.items() if name not in ("rad", "sr")})
 
 
 def _is_scaled(symbols: Dimension) -> bool:
