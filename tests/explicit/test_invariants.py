@@ -177,3 +177,9 @@ def test_a_target_that_inherits_an_inputs_name_is_called_y():
     assert model.fit(X, X.t**2).best_.statement() == "y = t**2"
     with pytest.raises(LawsmithError, match="also among the inputs"):
         model.fit(X, X.t)
+
+
+def test_a_curve_within_the_last_digit_of_a_constant_target_is_not_exact():
+    X = draw(3, x=(100, 101))
+    assert fitted(X, np.full(3, 2.5), QUICK, template="k*x").best_.verdict != "exact"
+    assert fitted(X, np.full(3, 2.5), QUICK).best_.verdict == "exact"

@@ -152,7 +152,7 @@ class Assessor:
             >= max(_SPARE_ROWS, candidate.parameters)
             and candidate.length(self.objective) < -_EXPLAINED_BITS
         )
-        if candidate.exactness and (convincing or not np.ptp(self.table.y)):
+        if candidate.exactness and (convincing or not (np.ptp(self.table.y) or variables(candidate.tree))):
             return EXACT
         if self.best.exactness and not candidate.exactness:
             return APPROXIMATE
