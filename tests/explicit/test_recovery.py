@@ -144,3 +144,16 @@ def test_a_constant_target_gives_that_constant(value):
 def test_too_few_rows():
     with pytest.raises(LawsmithError, match="too few rows"):
         fitted(draw(2, a=(1, 4)), [1.0, 2.0])
+
+
+def test_settings_with_few_digits_do_not_excuse_an_approximation():
+    X = draw(40, a=(3, 5), b=(3, 5)).round(2)
+    best = fitted(X, np.hypot(X.a, X.b), 0.05, operators="+ - * /").best_
+    assert best.verdict != "exact"
+
+
+def test_a_long_law_is_found_piece_by_piece():
+    X = draw(500, a=(1, 4), b=(1, 4), c=(1, 4), d=(1, 4))
+    rough = "2.9*a*b + c**2*(0.12*d + 0.02*d**2 - 0.003*d**3 + 0.05)"
+    y = 2.9 * X.a * X.b + X.c**2 / (1 + 7.3 * np.exp(-0.61 * X.d))
+    assert fitted(X, y, 0.6, guesses=[rough]).best_.verdict == "exact"

@@ -11,7 +11,7 @@ from lawsmith.expressions.operators import Code
 from lawsmith.kernels.jit import inline, kernel, routine
 from lawsmith.kernels.maths import like
 from lawsmith.kernels.program import BLOCK, LABEL, OP, VALUE, Program, Rows, pack
-from lawsmith.kernels.tape import Tape, backward, forward, line, link, new_tape, values_of
+from lawsmith.kernels.tape import Tape, backward, dot, forward, line, link, new_tape, values_of
 
 # Damping starts low because most constants are linear, and one Gauss-Newton step settles those.
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-6, 1e-15, 1e7
@@ -166,10 +166,7 @@ def _normal_equations(
                     seen = max(seen, p + 1)
         for p in range(first, count + 1):
             for q in range(first, p + 1):
-                a, b, total = line(solver.block, p), line(solver.block, q), zero
-                for i in range(BLOCK):
-                    total += a[i] * b[i]
-                normal[slot, p, q] += total
+                normal[slot, p, q] += dot(line(solver.block, p), line(solver.block, q))
         if not normal[slot, count, count] < np.inf:
             return np.inf
     return normal[slot, count, count]

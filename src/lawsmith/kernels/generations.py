@@ -6,7 +6,7 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.kernels.chance import below, uniform
-from lawsmith.kernels.jit import inline, kernel, routine
+from lawsmith.kernels.jit import inline, kernel, routine, summing
 from lawsmith.kernels.maths import like
 from lawsmith.kernels.program import LABEL, Rows
 from lawsmith.kernels.scoring import error_of, predict
@@ -169,7 +169,7 @@ def express(genome: Genome, out: Genome) -> int:
     return count
 
 
-@routine
+@summing
 def _best_factor(values: Floats, y: Floats, weight: Floats, absolute: bool) -> float:
     zero = like(y[0], 0)
     overlap = squares = size = wanted = zero

@@ -38,12 +38,23 @@ def kernel(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """A function that only kernels call."""
-    return cast(Function, numba.njit(fastmath=_FAST, no_cpython_wrapper=True, **_OPTIONS)(function))
+    """A function that only kernels call.
+
+    Each kernel holds its own copy, optimised again, and any copy may be the one that runs. So that they
+    all round alike, its arithmetic keeps the order written; `tape.dot` is how it sums quickly.
+    """
+    return cast(Function, numba.njit(fastmath={"contract"}, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def summing(function: Function) -> Function:
+    """A sum over rows, in any order. Only kernels and inline routines call it, so one copy runs."""
+    return cast(
+        Function, numba.njit(fastmath=_FAST, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )
 
 
 def inline(function: Function) -> Function:
-    """A small routine, copied into its callers' loops. Its arithmetic keeps the order written."""
+    """A small routine, copied into its callers' loops."""
     options = {"fastmath": {"contract"}, "forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options, **_OPTIONS)(function))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.kernels.jit import routine
+from lawsmith.kernels.jit import routine, summing
 from lawsmith.kernels.maths import like
 from lawsmith.kernels.program import BLOCK, Program, Rows
 from lawsmith.kernels.tape import Tape, forward, line, link, values_of
@@ -21,7 +21,7 @@ def predict(program: Program, rows: Rows, tape: Tape, out: Floats) -> None:
             block[i] = result[i]
 
 
-@routine
+@summing
 def error_of(values: Floats, factor: float, y: Floats, weight: Floats, absolute: bool) -> float:
     """Σ|z|, or √Σz², for z = weight·(y − factor·values). Infinite if any is undefined."""
     total, scale = like(y[0], 0), like(y[0], factor)

@@ -9,6 +9,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -21,6 +22,7 @@ from lawsmith.kernels.program import BLOCK, DEFINED, OP, VALUE, Program, Rows
 # Steps that no program holds: a whole power, and the reading of an argument by a user's operator and its end.
 _WHOLE_POWER, _ARGUMENT, _RETURN = 40, 41, 42
 _MAX_WHOLE_POWER = 64
+_LANES = 16
 # The columns of Tape.steps. A step is live if a constant lies below it, so that its adjoint is needed.
 _CODE, _LEFT, _RIGHT, _LIVE, _ADDRESS, _STRIDE = range(6)
 
@@ -51,6 +53,26 @@ def pointer(_: Any, array: Any, address: Any) -> Any:
     return result(array, address), lambda context, builder, _, args: builder.inttoptr(
         args[1], context.get_value_type(result)
     )
+
+
+@intrinsic
+def dot(_: Any, a: Any, b: Any) -> Any:
+    """The dot product of two blocks, given by pointers, summed in lanes and always in the same order."""
+
+    def emit(context: Any, builder: Any, _: Any, pointers: Any) -> Any:
+        vector, index = ir.VectorType(context.get_value_type(a.dtype), _LANES), ir.IntType(32)
+        total = ir.Constant(vector, None)
+        for start in range(0, BLOCK, _LANES):
+            places = (
+                builder.bitcast(builder.gep(own, [index(start)]), vector.as_pointer()) for own in pointers
+            )
+            total = builder.fadd(total, builder.fmul(*(builder.load(own, align=4) for own in places)))
+        for shift in (_LANES >> k for k in range(1, _LANES.bit_length())):
+            order = ir.Constant(ir.VectorType(index, _LANES), [lane ^ shift for lane in range(_LANES)])
+            total = builder.fadd(total, builder.shuffle_vector(total, total, order))
+        return builder.extract_element(total, index(0))
+
+    return a.dtype(a, b), emit
 
 
 @inline

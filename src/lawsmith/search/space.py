@@ -19,7 +19,7 @@ from lawsmith.expressions.tree import Node, postorder
 from lawsmith.kernels.program import Program, decode, encode, opcodes
 
 CONSTANT_BITS = 4.0  # to say that a constant is here, and its order of magnitude; `length` prices its digits
-UNIT_BITS = 3.0  # more, for the first with a unit; each further one adds a bit
+UNIT_BITS = 3.0  # more, if any has a unit; each different unit adds a bit
 DEFINED_BITS = 3.0  # a user's operator is one that they expect
 _NESTING_BITS = 3.0  # for a function within a function, or a power that varies
 _CLOSED_CONSTANT_BITS = 4.0  # more, for each constant and for a unit, where none is needed
@@ -154,12 +154,14 @@ class Space:
         if units.is_pure:
             return bits
         bits += _CLOSED_CONSTANT_BITS * self.is_closed
+        kinds = {
+            own for node, own in zip(postorder(tree), units.dimensions, strict=True) if node in units.carriers
+        }
+        kinds |= {reference.dimension for reference in units.references}
         accidents = sum(node.op == "num" for node in units.carriers) + sum(
             not own.benign for own in units.references
         )
-        return (
-            bits + self.unit_bits + len(units.carriers) + len(units.references) + _ACCIDENT_BITS * accidents
-        )
+        return bits + self.unit_bits + len(kinds) + _ACCIDENT_BITS * accidents
 
     @cached_property
     def _own_dimensions(self) -> list[Dimension]:

@@ -193,10 +193,12 @@ def _exactness(problem: Problem, program: Program, prediction: Floats) -> Exactn
     slopes = np.abs(np.nan_to_num(traced.gradient(len(problem.X))[:, :count]))
     steps = np.vstack([slopes * problem.steps[:-1, :count], problem.steps[-1, :count], arithmetic])
     # Rounding errors are uniform, with a variance of step²/12; the margins allow for the fitted constants.
-    uniform = np.mean(np.square(error[:count] / np.hypot.reduce(steps, axis=0).clip(min=1e-300))) < 1.6 / 12
-    return (
-        Exactness.TO_THE_DIGITS if uniform and _within(error, 0.7 * steps.sum(axis=0), 3.0) else Exactness.NO
-    )
+    # The inputs' last digits may be exact after all, and excuse nothing unless errors of their size show.
+    for own, least in ((steps[-2:], 0.0), (steps, 0.4)):
+        variance = 12 * np.mean(np.square(error[:count] / np.hypot.reduce(own, axis=0).clip(min=1e-300)))
+        if least <= variance < 1.6 and _within(error, 0.7 * own.sum(axis=0), 3.0):
+            return Exactness.TO_THE_DIGITS
+    return Exactness.NO
 
 
 def _within(error: Floats, bound: Floats, stray_factor: float = _STRAY_FACTOR) -> bool:
