@@ -11,7 +11,7 @@ from lawsmith.expressions.language import expand
 from lawsmith.expressions.operators import OPERATORS
 from lawsmith.expressions.tree import Node, postorder
 
-_CHUNK = 16384  # rows at a time: the intermediate arrays stay in the processor's cache
+_CHUNK = 65536  # rows at a time: the intermediate arrays stay in the processor's cache
 _ROWS_A_THREAD = 500_000
 
 Columns = Sequence[Floats] | Mapping[int, Floats] | Floats
@@ -33,8 +33,9 @@ def values(tree: Node, columns: Columns, rows: int, threads: int = 1) -> Floats:
 @np.errstate(all="ignore")
 def _fill(nodes: list[Node], columns: Columns, out: Floats, start: int, stop: int) -> None:
     scratch: dict[int, Floats] = {}  # one array for each height of the stack
-    for low in range(start, stop, _CHUNK):
-        high = min(low + _CHUNK, stop)
+    chunk = _CHUNK if sum(bool(node.args) for node in nodes) > 1 else max(stop - start, 1)
+    for low in range(start, stop, chunk):
+        high = min(low + chunk, stop)
         stack: list[Any] = []
         for place, node in enumerate(nodes, 1):
             if not node.args:
@@ -42,7 +43,7 @@ def _fill(nodes: list[Node], columns: Columns, out: Floats, start: int, stop: in
                 stack.append(np.asarray(leaf, dtype=np.float64))
                 continue
             args, stack = stack[-len(node.args) :], stack[: -len(node.args)]
-            if len(stack) not in scratch:
+            if len(stack) not in scratch and place < len(nodes):
                 scratch[len(stack)] = np.empty(high - low)
             result = out[low:high] if place == len(nodes) else scratch[len(stack)][: high - low]
             stack.append(OPERATORS[node.op].value(*args, out=result))

@@ -101,6 +101,8 @@ class _Regression:
             space = replace(space, bare_bits=doubts([*X, y]))
         self.whole = Problem(space, X, y, weight, None if sigma is None else sigma[rows] * factor, places)
         self._check()
+        if self.whole.count > SAMPLE_ROWS:
+            self.whole = self._with_steps(self.whole)
         self.seed = settings.seed + (
             len(earlier.front) + int(1e3 * earlier.seconds) * bool(settings.seconds) if earlier else 0
         )
@@ -132,7 +134,7 @@ class _Regression:
             ):
                 break
             chosen, starts = rng.permutation(np.union1d(chosen, missed)), [own.tree for own in state.front]
-        table = sample if sample.count == whole.count else self._with_steps(whole)
+        table = sample if sample.count == whole.count else whole
         try:
             front = settle(state, table, self._objective, hurry=stopped == "interrupted")
             for tree in self.earlier:

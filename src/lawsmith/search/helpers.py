@@ -22,6 +22,7 @@ from lawsmith.kernels.program import Rows, encode
 
 _PATIENCE = 0.2  # seconds of searching before helpers are started, which takes them about one
 _IDLE = 20  # seconds after which an unused helper exits; until then the next search finds it ready
+_ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or loky takes the banks for a leak, and restarts
 _PROBLEMS = 2  # that a helper remembers
 
 Runner = Callable[[Any, Any], Any]
@@ -61,7 +62,9 @@ class Helpers:
             ):
                 from loky import get_reusable_executor
 
-                self._pool = get_reusable_executor(self._count, timeout=_IDLE, initializer=_prepare)
+                self._pool = get_reusable_executor(
+                    self._count, timeout=_IDLE, initializer=_prepare, env=_ENVIRONMENT
+                )
                 self._ready = [self._pool.submit(int) for _ in range(self._count)]
         return bool(self._count and self._ready) and all(future.done() for future in self._ready)
 

@@ -71,32 +71,34 @@ class Schedule:
             yield from self._cycle(cycle)
 
     def _cycle(self, cycle: int) -> Iterator[Sequence[Task]]:
-        """A new bank, the views on it, and some rounds of walks."""
-        openings, noisy = self._openings(cycle), self.is_noisy
+        """A new bank, the views on it, and some rounds of walks.
+
+        Each round ends with walks, which are short and even, so that no core waits long for another.
+        """
+        state, openings, noisy = self.state, self._openings(cycle), self.is_noisy
         parts = self._parts() if cycle > 1 else []
         lane = self._lane(openings, *((_NOISY_SIZE, _NOISY_ROWS) if noisy else (_MEDIUM, _CLEAN_ROWS)), parts)
-        if cycle == 2 and self.state.pattern.found and self.state.is_rough:
-            yield openings.long_sums(self.state.brief(), self._lane(openings, _SMALL, _NOISY_ROWS))
+
+        def with_walks(tasks: list[Task], work: float = _TASK_WORK) -> list[Task]:
+            return tasks + self.walks(lane, TASKS, work, evolve=True)
+
+        brief, tasks = state.brief(), list[Task]()
+        if cycle == 2 and state.pattern.found and state.is_rough:
+            tasks += openings.long_sums(brief, self._lane(openings, _SMALL, _NOISY_ROWS))
         if noisy and cycle < 3:
-            yield openings.libraries(self.state.brief(), openings.columns)
+            tasks += openings.libraries(brief, openings.columns)
         if cycle < 3 or cycle % 4 == 0:
-            yield openings.shapes(self.state.brief(), lane)
-            yield self.walks(lane, TASKS, _TASK_WORK / 2, evolve=True)
+            yield with_walks(tasks + openings.shapes(brief, lane), _TASK_WORK / 2)
         turn = [openings.prefactors[(2 * cycle - 2 + i) % len(openings.prefactors)] for i in range(2)]
         beam = Beam(8, 4, 48, 0 if noisy else 40, swaps=True)
-        yield openings.views(self.state.brief(), lane, beam, list(dict.fromkeys(turn)))
-        for _ in range(min(cycle, 3)):
-            yield self.walks(lane, TASKS, _TASK_WORK, evolve=True)
-        if (
-            tasks := piece_tasks(self.state, _solve_briefly, self.rngs(_PIECES))
-            if not self.state.is_rough
-            else []
-        ):
-            yield tasks
+        yield with_walks(openings.views(state.brief(), lane, beam, list(dict.fromkeys(turn))))
+        tasks = [] if state.is_rough else piece_tasks(state, _solve_briefly, self.rngs(_PIECES))
         if cycle == 3 and not noisy and self.budget.left > 2:
-            yield openings.main_views(
-                self.state.brief(), self._lane(openings, _LARGE, _CLEAN_ROWS, parts), Beam(5, 3, 64)
-            )
+            large = self._lane(openings, _LARGE, _CLEAN_ROWS, parts)
+            tasks[:0] = openings.main_views(state.brief(), large, Beam(5, 3, 64))
+        yield with_walks(tasks)
+        if cycle > 1:
+            yield self.walks(lane, 2 * TASKS, _TASK_WORK, evolve=True)
 
     def shrinking(self) -> Iterator[Sequence[Task]]:
         """After an exact fit: go on while it gets shorter."""
@@ -118,7 +120,7 @@ class Schedule:
 
     def walks(self, lane: Lane, count: int, work: float, evolve: bool = False) -> list[Task]:
         state, brief, rngs = self.state, self.state.brief(), self.rngs(count)
-        evolving = self.islands.tasks(state, brief, lane.columns, work, rngs) if evolve else []
+        evolving = self.islands.tasks(state, brief, lane.columns, work, rngs[:TASKS]) if evolve else []
         rngs = rngs[len(evolving) :]
         shares = task_rng(self.seed, self._round, count).random(len(rngs) * _STARTS)
         tilts = (_TILTS[0] * (_TILTS[1] / _TILTS[0]) ** shares).tolist()
