@@ -114,9 +114,7 @@ def prediction() -> None:
             timed(partial(by_numpy, *large.to_numpy().T), 5),
         )
         row = timed(partial(model.predict, small[:1]), 50)
-        print(
-            f"{model.best_.size} nodes: {theirs / ours:.2f}× NumPy on 10,000,000 rows; one row in {1e3 * row:.2f} ms"
-        )
+        print(f"{model.best_.size} nodes: {theirs / ours:.2f}× NumPy; one row in {1e3 * row:.2f} ms")
 
 
 def command() -> None:
@@ -131,9 +129,8 @@ def command() -> None:
                 line, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
             )
             _, status, usage = os.wait4(process.pid, 0)
-            print(
-                f"{label}: {time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1024:.0f} MB, status {status}"
-            )
+            seconds = time.perf_counter() - start
+            print(f"{label}: {seconds:.2f} s, {usage.ru_maxrss / 1024:.0f} MB, status {status}")
 
 
 PARTS = {part.__name__: part for part in (command, sizes, cores, budgets, prediction)}

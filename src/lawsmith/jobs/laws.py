@@ -27,7 +27,7 @@ from lawsmith.tables import Table
 
 FEWEST_ROWS = 5
 _FEW_ROWS = 12  # below which only a short and close law can be told from chance
-_SETTLING_SECONDS, _SETTLING_SECONDS_A_ROW = 0.15, 1.5e-6
+_SETTLING_SECONDS, _SETTLING_SECONDS_A_ROW = 0.1, 4e-7
 
 
 def find_laws(

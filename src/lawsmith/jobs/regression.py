@@ -38,7 +38,7 @@ _METHODS = {
     "dcsr": ("lawsmith.search.evolution.dcsr", "DCSR"),
     "milp": ("lawsmith.search.milp.method", "MILP"),
 }
-_SETTLING_SECONDS, _SETTLING_SECONDS_A_ROW = 0.1, 1.5e-6
+_SETTLING_SECONDS, _SETTLING_SECONDS_A_ROW = 0.1, 4e-7
 _SECOND_LOOKS = 2  # at a large table, for rows of a kind that the sample lacked
 
 

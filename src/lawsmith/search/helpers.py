@@ -5,12 +5,13 @@ thread works in this process and each of the others passes its task to a helper.
 the result does not depend on where they ran.
 """
 
+import math
 import signal
 import threading
 import time
 import uuid
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from lawsmith.kernels.evaluate import evaluate
 from lawsmith.kernels.jit import compiling
 from lawsmith.kernels.program import Rows, encode
 
-_PATIENCE = 0.2  # seconds of searching before helpers are started, which takes them about one
+_PATIENCE = 0.3  # seconds of searching before helpers are started, which takes them about one
 _IDLE = 20  # seconds after which an unused helper exits; until then the next search finds it ready
 _ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or loky takes the banks for a leak, and restarts
 _PROBLEMS = 2  # that a helper remembers
@@ -31,7 +32,7 @@ Runner = Callable[[Any, Any], Any]
 class Helpers:
     def __init__(self, count: int, problem: Any, run: Runner) -> None:
         self._count, self._problem, self._run = count, problem, run
-        self._name, self._since = uuid.uuid4().hex, time.perf_counter() - compiling.seconds
+        self._name, self._since = uuid.uuid4().hex, math.inf
         self._here, self._starting = threading.Lock(), threading.Lock()
         self._pool: Any = None
         self._ready: list[Future[Any]] = []
@@ -49,9 +50,14 @@ class Helpers:
                 return (
                     self._pool.submit(*call).result() or self._pool.submit(*call, self._problem).result()
                 )[0]
-        except (BrokenExecutor, OSError):  # killed, or this system allows no more processes
+        except (RuntimeError, OSError):  # it was killed, or this system allows no more processes
             self._count = 0
         return self._run(task, self._problem)
+
+    def close(self) -> None:
+        """Helpers that are still starting would hold up the program's exit."""
+        if not all(future.done() for future in self._ready):
+            self._pool.shutdown(kill_workers=True)
 
     def _are_ready(self) -> bool:
         with self._starting:

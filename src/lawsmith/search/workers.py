@@ -81,6 +81,7 @@ class Workers:
             self._problem = self._client.submit(_unbox, _Box(self._problem), pure=False)
         elif self._threads > 1:
             self._pool = ThreadPoolExecutor(self._threads, "lawsmith")
+            self._exits.callback(self._helpers.close)
             self._exits.callback(self._pool.shutdown, cancel_futures=True)
         return self
 
