@@ -2,6 +2,8 @@
 
 import os
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import pytest
 from explicit.tables import draw, fitted, noisy
 
 from lawsmith.jobs.regression import find_formula
+from lawsmith.search.helpers import Helpers
 from lawsmith.search.settings import Settings
 from lawsmith.tables import numeric_table
 
@@ -72,3 +75,20 @@ def test_sorted_rows_and_a_rare_regime_do_not_fool_the_sample():
     big = pd.DataFrame({"a": a})
     y = a / (1 + a / 200) + rng.normal(0, 0.02, len(a))
     np.testing.assert_allclose(fitted(big, y, 0.3).predict(big)[-20:], (a / (1 + a / 200))[-20:], rtol=0.01)
+
+
+def where(task, problem):
+    time.sleep(0.01)
+    return os.getpid(), task + problem
+
+
+def test_helper_processes_take_tasks_and_their_loss_does_no_harm():
+    helpers, here = Helpers(1, 100, where), os.getpid()
+    with ThreadPoolExecutor(2) as threads:
+        for _ in range(2000):  # until one has started
+            results = list(threads.map(helpers.run, range(4)))
+            if others := {pid for pid, _ in results} - {here}:
+                break
+        assert others and [value for _, value in results] == [100, 101, 102, 103]
+        os.kill(others.pop(), signal.SIGKILL)
+        assert [value for _, value in threads.map(helpers.run, range(4))] == [100, 101, 102, 103]

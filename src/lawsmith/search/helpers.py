@@ -61,11 +61,9 @@ class Helpers:
 
     def _are_ready(self) -> bool:
         with self._starting:
-            if (
-                self._count
-                and not self._ready
-                and time.perf_counter() - compiling.seconds > self._since + _PATIENCE
-            ):
+            now = time.perf_counter() - compiling.seconds
+            self._since = min(self._since, now)  # from the first full round, when the kernels are loaded
+            if self._count and not self._ready and now > self._since + _PATIENCE:
                 from loky import get_reusable_executor
 
                 self._pool = get_reusable_executor(

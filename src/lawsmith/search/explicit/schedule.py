@@ -210,4 +210,9 @@ def patience(state: State) -> float:
     """
     best = state.front.best
     length = best.bits + 4 * best.parameters
-    return min(0.6 + (length / 42) ** 3, 5.0) * (1 + 0.7 / math.sqrt(1 + (state.problem.count / 50) ** 2))
+    # A rough formula leaves much room for one that is better in small ways.
+    return (
+        (2.0 if state.is_rough and best.size > 1 else 1.0)
+        * min(0.6 + (length / 42) ** 3, 5.0)
+        * (1 + 0.7 / math.sqrt(1 + (state.problem.count / 50) ** 2))
+    )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.kernels.screen import Queries, screen
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane
@@ -76,7 +77,10 @@ def _forward(view: View, beam: Beam, harvest: Harvest) -> list[tuple[float, tupl
         if errors[winner] < 2 * floor:
             break
         if not depth:
-            cheapest = view.families[0].features.first(beam.pairs)
+            features, _, key, _ = view.families[0]
+            cheapest = features.take(
+                np.flatnonzero(~(np.abs(features.keys - key) > KEY_TOLERANCE))[: beam.pairs]
+            )
             choices += [
                 (((0, g),), bits)
                 for g, bits in zip(cheapest.numbers.tolist(), cheapest.bits.tolist(), strict=True)
