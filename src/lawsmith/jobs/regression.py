@@ -103,6 +103,7 @@ class _Regression:
         self._check()
         if self.whole.count > SAMPLE_ROWS:
             self.whole = self._with_steps(self.whole)
+        # A resumed search must not repeat the draws of the one before.
         self.seed = settings.seed + (
             len(earlier.front) + int(1e3 * earlier.seconds) * bool(settings.seconds) if earlier else 0
         )

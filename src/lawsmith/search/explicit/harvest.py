@@ -21,12 +21,13 @@ from lawsmith.search.length import PRECISION
 
 SIZE_SLACK = 16  # nodes past the limit that a lead may have, since polishing will take some away
 _NEAR = 0.06  # a constant this close to a round number will probably snap to it
-_MARGIN_BITS, _CONTENDING_BITS = 6.0, 15.0
+_MARGIN_BITS = 6.0  # that polishing may win back
+_CONTENDING_BITS = 15.0  # and factoring
 _SAME = 1e-6  # of a spread: what a quick fit leaves unsettled
 _BITS_A_PLACE = 6.0  # of description length, that weigh as much as a place twice as far down
 _SHORT, _NEARLY_EXACT = 20, 1e-6  # nodes; spread
-_BITS_A_NODE = 3.0
-_CONTENDERS = 10  # places below this are all alike
+_BITS_A_NODE = 3.0  # roughly
+_CONTENDERS = 10  # places further down than this are all alike
 # Work: of Python for one formula, and of kernels for each of its nodes on each row.
 _FORMULA_WORK, _NODE_ROW_WORK = 3.5e-4, 5e-9
 

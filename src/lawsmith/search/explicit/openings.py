@@ -22,8 +22,9 @@ from lawsmith.search.explicit.views import LINKS, Angle, Sight
 
 Task = Callable[[Problem], Harvest]
 
-_GROUP_COST, _OUTSIDER_COST = 3, 9
-_SOUND_PREFACTORS = 200
+MOST_KNOWN = 4  # constant columns that are combined with the others
+_GROUP_COST, _OUTSIDER_COST = 3, 9  # in the bank: as cheap as a column, and dear enough not to be built on
+_SOUND_PREFACTORS = 200  # the shortest, among which the nearest to the log fit are sought
 _LONG_SUM = 9  # terms
 
 
@@ -130,7 +131,7 @@ class Openings:
         """What the log fit suggests, and the nearest monomials of the right dimension."""
         problem, space = self.problem, self.problem.space
         suggested = [*self.shape.prefactors, np.zeros(len(problem.X))]
-        columns = [*self.columns, *problem.fixed_columns[:4]]
+        columns = [*self.columns, *problem.fixed_columns[:MOST_KNOWN]]
         sound = with_dimension(space, columns, space.target)[0][:_SOUND_PREFACTORS]
         if space.has_units and space.target is not None and len(sound):
             sound = np.array([full_exponents(problem, columns, own) for own in sound])

@@ -30,10 +30,10 @@ from lawsmith.search.space import Space
 
 FEW_DIGITS = 1e-4  # a match to the table's digits, at a spread above this, may be luck
 _LUCKY_ROWS = 100  # beyond so many, ever fewer digits will do
-_MOST_TRIALS = 40
-_FACTORED_NODES = 4000
+_MOST_TRIALS = 40  # fits for one formula
+_FACTORED_NODES = 4000  # in all the forms tried for an exact formula: some tens of milliseconds
 _DIGIT_BITS = 10.0  # what a constant's digits cost where no residual can say
-_KNOWN_PRODUCTS = 12
+_KNOWN_PRODUCTS = 12  # the shortest, tried in a constant's place
 
 
 def rank(candidate: Candidate, objective: Objective) -> tuple[float, float]:

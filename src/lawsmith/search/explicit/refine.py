@@ -33,11 +33,11 @@ from lawsmith.search.space import Space
 
 _LOOSE_SHARE = 0.7  # of steps free every coefficient first; the rest keep ties and exact numbers
 _LOCAL_SHARE = 0.3  # of steps draw features from the formula's own parts
-_LOCAL_SIZE = 2500
+_LOCAL_SIZE = 2500  # features
 _FRESH_SHARE = 0.5  # of those banks are not remembered from an earlier step
 _WIDTHS = (600, 2500, 10_000)  # how far into the bank a step looks
 _SCREEN_FLOPS = 5e8  # for one step; a deep look tries fewer moves
-_PICKS, _BENDS = 4, 96
+_PICKS, _BENDS = 4, 96  # features for each move, and random bends: a fit costs only microseconds
 _SCANNED_SHARE = 0.35  # of steps look among the features with constants inside
 _FREED_GAIN = 0.5  # if freeing the coefficients cuts the error so far, that is the step
 _WORST_LOSS = 3.0  # a variant with so many times the error is an ancestor, unless it sets a record
@@ -167,9 +167,8 @@ class Step:
         self.harvester.harvest.work += _STEP_WORK
         if error == math.inf:
             return None, error
-        return Sites(
-            self.space, self.space.decode(program), program, self.rows, self.count, self.lane.hole
-        ), error + self.floor
+        sites = Sites(self.space, self.space.decode(program), program, self.rows, self.count, self.lane.hole)
+        return sites, error + self.floor
 
     def _best_variants(
         self,
@@ -186,10 +185,8 @@ class Step:
         if not len(lines):
             return []
         features, lines[:, 3] = np.unique(lines[:, 3].astype(int), return_inverse=True)
-        donors, patterns = (
-            pack([bank.program(g) for g in features.tolist()]),
-            catalogue(self.space.language).packed,
-        )
+        donors = pack([bank.program(g) for g in features.tolist()])
+        patterns = catalogue(self.space.language).packed
         packed, bounds = graft(sites.program, sites.starts, patterns, donors, as_grafts(lines))
         errors = fit_packed(packed, bounds, self.rows, _FIRST_FIT, 1e-3) + self.floor
         errors[np.diff(bounds) > self.space.language.max_size + 2 * SIZE_SLACK] = np.inf
@@ -214,10 +211,8 @@ class Step:
             return self.bank
         chosen = sorted({parts[i] for i in self.rng.integers(len(parts), size=1 + (self.rng.random() < 0.3))})
         hints = tuple(hint for part in chosen for hint in hints_from(self.space, part, len(chosen)))
-        lane, problem = (
-            Lane((), _LOCAL_SIZE * BLOCK // max(self.count, BLOCK), self.count, hints),
-            self.harvester.problem,
-        )
+        lane = Lane((), _LOCAL_SIZE * BLOCK // max(self.count, BLOCK), self.count, hints)
+        problem = self.harvester.problem
         self.harvester.harvest.work += lane.work * _FRESH_SHARE
         return problem.small_memo.get(lane, lambda: lane.build(problem))
 

@@ -1,5 +1,6 @@
 """Run rounds until there is a reason to stop, then settle the front on all rows."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from lawsmith.search.explicit.noise import Likelihood
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.polish import polish
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.explicit.schedule import Schedule, Task, patience
+from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.explicit.state import State
 from lawsmith.search.explicit.templates import thawed
 from lawsmith.search.workers import Budget, Workers
@@ -21,9 +22,10 @@ from lawsmith.search.workers import Budget, Workers
 _GAIN_BITS = 3.0  # a smaller gain does not renew the search's patience
 _FEW_DIGITS = 1e-7  # a formula that matches to a spread above this may yet have a shorter rival
 _CLEAN_NOISE = 1e-9  # a spread so small, without being exact, is an exact law with outliers
-_FINISHED_ROWS = (
-    3_000_000  # rows times formulas that are refitted in full; a larger table gets a thinner front
-)
+_FINISHED_ROWS = 3_000_000  # times formulas, refitted in full; a larger table gets a thinner front
+# Patience, in work: at least and at most, and the length in bits at which it has grown by one.
+_LEAST_PATIENCE, _MOST_PATIENCE, _PATIENT_BITS = 0.6, 5.0, 42.0
+_FEW_ROWS, _FEW_ROWS_SHARE = 50, 0.7  # more, for tables about so short
 
 
 def run(
@@ -60,9 +62,21 @@ def run(
         leader = best = state.front.best
         watch()
         explained = best.exactness or best.spread < _CLEAN_NOISE or not state.pattern.found
-        if patient and explained and budget.work - gained_at > max(patience(state), gained_at / 2):
+        if patient and explained and budget.work - gained_at > max(_patience(state), gained_at / 2):
             return "exact" if best.exactness else "noise"
     return "converged"
+
+
+def _patience(state: State) -> float:
+    """The work to go on for, after the last gain, once the residuals are plain noise.
+
+    A long formula is more likely to have a shorter rival, a rough one leaves room for small gains,
+    and few rows hide patterns.
+    """
+    best = state.front.best
+    work = min(_LEAST_PATIENCE + ((best.bits + 4 * best.parameters) / _PATIENT_BITS) ** 3, _MOST_PATIENCE)
+    work *= 2.0 if state.is_rough and best.size > 1 else 1.0
+    return work * (1 + _FEW_ROWS_SHARE / math.hypot(1, state.problem.count / _FEW_ROWS))
 
 
 def _less(rank: tuple[float, float], bits: float) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from lawsmith.search.explicit.harvest import Taste
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
 from lawsmith.search.explicit.objective import Objective
-from lawsmith.search.explicit.openings import Openings, Task
+from lawsmith.search.explicit.openings import MOST_KNOWN, Openings, Task
 from lawsmith.search.explicit.parts import hints_from, inner_parts
 from lawsmith.search.explicit.pieces import piece_tasks
 from lawsmith.search.explicit.power_law import power_laws
@@ -28,18 +28,25 @@ from lawsmith.search.explicit.views import Sight
 from lawsmith.search.settings import Settings
 from lawsmith.search.workers import TASKS, Budget, task_rng
 
-__all__ = ["Schedule", "Task", "patience"]
+__all__ = ["Schedule", "Task"]
 
-_SMALL, _MEDIUM, _LARGE = 1500, 12_000, 60_000  # features
+# Banks, in features. The small one costs milliseconds, and the large one is built once.
+_SMALL, _MEDIUM, _LARGE = 1500, 12_000, 60_000
 _CLEAN_ROWS, _NOISY_ROWS = 128, 768  # noise hides a weak term from few rows
-_NOISY_SIZE = 4000
+_NOISY_SIZE = 4000  # so that more rows cost no more
+# Beams narrow as banks grow. Pairs pay only where a fit can be seen to be exact.
+_SMALL_BEAM, _LARGE_BEAM, _PIECE_BEAM = Beam(8, 3, 32), Beam(5, 3, 64), Beam(4, 2, 32)
+_NOISY_BEAM, _MEDIUM_BEAM = Beam(8, 4, 48, swaps=True), Beam(8, 4, 48, pairs=40, swaps=True)
+_LARGE_WORK = 2.0  # that must be left, for the large bank to be worth building
 _TASK_WORK = 0.04  # of refinement or evolution
 _STARTS = 10  # for one task; it seldom gets through them all
 _TILTS = (8.0, 50.0)  # the range of Standings.priority's tilt
 _SHORT_ENOUGH = 40.0  # bits: an exact formula below this is not worth shrinking
 _MOST_ALIKE = 24  # columns in a library of polynomials
+_ROWS_A_COLUMN = 3  # with fewer, any columns would fit
 _PIECES, _PIECE_SIZE, _PIECE_WALKS = 2, 4000, 3  # in a round; features and walking tasks for each
-_PARTS, _PART_COST = 3, 3
+_PARTS, _PART_COST = 3, 3  # of leads, that a new bank builds on as cheaply as on columns
+_PART_TILTS = [15, 30] * 6  # the leads that they are drawn from
 
 
 class Schedule:
@@ -49,17 +56,18 @@ class Schedule:
         self.state, self.problem, self.budget, self.seed = state, state.problem, budget, seed
         self.islands = Islands()
         self.varying = varying_columns(self.problem)
+        self._most_columns = max(self.problem.count // _ROWS_A_COLUMN, 2)
         self._round, self._built = 0, set[Lane]()
 
     def rounds(self) -> Iterator[Sequence[Task]]:
         state, problem = self.state, self.problem
-        columns = relevant_columns(problem, self.varying, problem.y, [], max(problem.count // 3, 2))
+        columns = relevant_columns(problem, self.varying, problem.y, [], self._most_columns)
         yield [partial(power_laws, brief=state.brief(), columns=columns)]
         if not self.varying:
             return
         openings, brief = self._openings(0), state.brief()
-        lane = self._lane(openings, _SMALL, _CLEAN_ROWS)
-        views = openings.views(brief, lane, Beam(8, 3, 32), openings.prefactors[:2])
+        lane = self.lane(openings, _SMALL, _CLEAN_ROWS)
+        views = openings.views(brief, lane, _SMALL_BEAM, openings.prefactors[:2])
         libraries = openings.libraries(
             brief, relevant_columns(problem, self.varying, problem.y, list(openings.columns), _MOST_ALIKE)
         )
@@ -77,25 +85,25 @@ class Schedule:
         """
         state, openings, noisy = self.state, self._openings(cycle), self.is_noisy
         parts = self._parts() if cycle > 1 else []
-        lane = self._lane(openings, *((_NOISY_SIZE, _NOISY_ROWS) if noisy else (_MEDIUM, _CLEAN_ROWS)), parts)
+        lane = self.lane(openings, *((_NOISY_SIZE, _NOISY_ROWS) if noisy else (_MEDIUM, _CLEAN_ROWS)), parts)
 
         def with_walks(tasks: list[Task], work: float = _TASK_WORK) -> list[Task]:
             return tasks + self.walks(lane, TASKS, work, evolve=True)
 
         brief, tasks = state.brief(), list[Task]()
         if cycle == 2 and state.pattern.found and state.is_rough:
-            tasks += openings.long_sums(brief, self._lane(openings, _SMALL, _NOISY_ROWS))
+            tasks += openings.long_sums(brief, self.lane(openings, _SMALL, _NOISY_ROWS))
         if noisy and cycle < 3:
             tasks += openings.libraries(brief, openings.columns)
         if cycle < 3 or cycle % 4 == 0:
             yield with_walks(tasks + openings.shapes(brief, lane), _TASK_WORK / 2)
         turn = [openings.prefactors[(2 * cycle - 2 + i) % len(openings.prefactors)] for i in range(2)]
-        beam = Beam(8, 4, 48, 0 if noisy else 40, swaps=True)
+        beam = _NOISY_BEAM if noisy else _MEDIUM_BEAM
         yield with_walks(openings.views(state.brief(), lane, beam, list(dict.fromkeys(turn))))
         tasks = [] if state.is_rough else piece_tasks(state, _solve_briefly, self.rngs(_PIECES))
-        if cycle == 3 and not noisy and self.budget.left > 2:
-            large = self._lane(openings, _LARGE, _CLEAN_ROWS, parts)
-            tasks[:0] = openings.main_views(state.brief(), large, Beam(5, 3, 64))
+        if cycle == 3 and not noisy and self.budget.left > _LARGE_WORK:
+            large = self.lane(openings, _LARGE, _CLEAN_ROWS, parts)
+            tasks[:0] = openings.main_views(state.brief(), large, _LARGE_BEAM)
         yield with_walks(tasks)
         if cycle > 1:
             yield self.walks(lane, 2 * TASKS, _TASK_WORK, evolve=True)
@@ -142,8 +150,8 @@ class Schedule:
             self.budget.work += lane.work
         return lane
 
-    def _lane(self, openings: Openings, features: int, rows: int, parts: Sequence[Hint] = ()) -> Lane:
-        known = [column for column in self.problem.fixed_columns if self.problem.space.dimensions[column]][:4]
+    def lane(self, openings: Openings, features: int, rows: int, parts: Sequence[Hint] = ()) -> Lane:
+        known = [own for own in self.problem.fixed_columns if self.problem.space.dimensions[own]][:MOST_KNOWN]
         hints = (*openings.hints(), *parts)
         return self._charged(
             Lane((*openings.columns, *known), features, min(rows, self.problem.count), hints)
@@ -152,18 +160,14 @@ class Schedule:
     def _openings(self, cycle: int) -> Openings:
         """Odd cycles spend the whole bank on the best formula's columns; even ones look for more."""
         state, problem = self.state, self.problem
-        used = (
-            [column for column in variables(state.front.best.tree) if column in self.varying]
-            if cycle and state.front
-            else []
-        )
+        best = variables(state.front.best.tree) if cycle and state.front else []
+        used = [column for column in best if column in self.varying]
         if cycle % 2 and 0 < len(used) <= FEW:
             columns = used
         else:
             unexplained = problem.y - state.prediction if used else problem.y
-            columns = relevant_columns(
-                problem, self.varying, unexplained, used, min(FEW, max(problem.count // 3, 2))
-            )
+            columns = relevant_columns(problem, self.varying, unexplained, used, min(FEW, self._most_columns))
+        # In case the noise has been misread, the second cycle weighs the rows in another way.
         if (state.is_noisy or state.objective.reweights) and (cycle != 2 or not state.pattern.found):
             guide = state.prediction if state.is_noisy and used else None
             sight = Sight(state.objective.weights(state.prediction, 0.2), guide)
@@ -175,7 +179,7 @@ class Schedule:
         """Parts of good leads, for the bank to build on."""
         space = self.problem.space
         parts = Counter(
-            part for lead in self.state.leads.take([15, 30] * 6) for part in inner_parts(space, lead.tree)
+            part for lead in self.state.leads.take(_PART_TILTS) for part in inner_parts(space, lead.tree)
         )
         common = [part for part, _ in parts.most_common(3 * _PARTS) if part.args]
         chosen = self.rngs(1)[0].permutation(len(common))[:_PARTS].tolist()
@@ -195,24 +199,9 @@ def _solve_briefly(problem: Problem, columns: Sequence[int], seed: int) -> tuple
 
     work([partial(power_laws, brief=state.brief(), columns=columns)])
     openings = Openings(problem, columns, [], Sight(objective.precision))
-    lane = schedule._lane(openings, _PIECE_SIZE, _CLEAN_ROWS)
-    work(openings.views(state.brief(), lane, Beam(4, 2, 32), openings.prefactors[:1]))
+    lane = schedule.lane(openings, _PIECE_SIZE, _CLEAN_ROWS)
+    work(openings.views(state.brief(), lane, _PIECE_BEAM, openings.prefactors[:1]))
     work(openings.shapes(state.brief(), lane)[1:2])
     for _ in range(_PIECE_WALKS):
         work(schedule.walks(lane, 1, _TASK_WORK))
     return [candidate.tree for candidate in state.front.staircase()], budget.work
-
-
-def patience(state: State) -> float:
-    """The work to go on for, after the last gain, once the residuals are plain noise.
-
-    A long formula is more likely to have a shorter rival. Few rows hide patterns, so they get more.
-    """
-    best = state.front.best
-    length = best.bits + 4 * best.parameters
-    # A rough formula leaves much room for one that is better in small ways.
-    return (
-        (2.0 if state.is_rough and best.size > 1 else 1.0)
-        * min(0.6 + (length / 42) ** 3, 5.0)
-        * (1 + 0.7 / math.sqrt(1 + (state.problem.count / 50) ** 2))
-    )

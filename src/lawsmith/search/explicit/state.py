@@ -22,7 +22,9 @@ from lawsmith.search.patterns import Axes, Pattern, find_pattern, independent_ro
 _DRIFT = 0.1  # in the log of the rows' scales, or of the evidence: less is not worth scoring everything again
 _NOISY = 0.5  # `Pattern.strength` below which the residuals are mostly noise
 _ISOLATED = 0.25  # the same for the residuals' own values, below which large ones are outliers, not misfit
-_ROUGH, _FIRST_ROUNDS = 0.2, 7
+_ROUGH = 0.2  # of the spread with no law
+_FIRST_ROUNDS = 7  # during which every formula is rough
+_FEW_ROWS = 100  # with so few, the formula and the kind of noise must be chosen together
 _NOISE_ROWS = 1024
 
 
@@ -70,7 +72,7 @@ class State:
             return 0.0
         work = 3e-3 + 1e-6 * self.problem.count
         spread = self.front.most_accurate.spread
-        if spread < 0.95 * self._noise_read_at or self.problem.count <= 100:
+        if spread < 0.95 * self._noise_read_at or self.problem.count <= _FEW_ROWS:
             work += 5e-3 + self.read_noise()
             self._noise_read_at = self.front.most_accurate.spread
         best = self.front.best
@@ -108,11 +110,12 @@ class State:
             return objective.with_evidence(evidence)
         few = self._few_rows
         heavy = likeness(residuals, self._nearest(accurate.tree)) < _ISOLATED
-        misfit = self.pattern.found and few.count > 100 and accurate.spread > _ROUGH * objective.null_spread
+        misfit = (
+            self.pattern.found and few.count > _FEW_ROWS and accurate.spread > _ROUGH * objective.null_spread
+        )
         rivals = []
-        for candidate in dict.fromkeys(
-            [*sorted(self.front, key=self.front.rank)[: 1 if few.count > 100 else 6], accurate]
-        ):
+        favourites = sorted(self.front, key=self.front.rank)[: 1 if few.count > _FEW_ROWS else 6]
+        for candidate in dict.fromkeys([*favourites, accurate]):
             program = problem.space.encode(candidate.tree)
             programs = [program]
             if candidate.parameters:  # under another kind of noise, the same formula has other constants
@@ -138,7 +141,7 @@ class State:
             and drift < _DRIFT
         ):
             if abs(math.log(new.evidence / old.evidence)) > _DRIFT:
-                self.objective = self.front.objective = old.with_evidence(new.evidence)
+                self.objective = old.with_evidence(new.evidence)
                 self.front = Front(self.problem.space.language, self.objective, self.front)
             return 0.0
         candidates = list(self.front)
