@@ -11,7 +11,7 @@ import pytest
 from explicit.tables import draw, fitted, noisy
 
 from lawsmith.jobs.regression import find_formula
-from lawsmith.search.helpers import Helpers
+from lawsmith.search.helpers import Helpers, crew
 from lawsmith.search.settings import Settings
 from lawsmith.tables import numeric_table
 
@@ -84,7 +84,7 @@ def where(task, problem):
 
 def test_helper_processes_take_tasks_and_their_loss_does_no_harm():
     helpers, here = Helpers(1, 100, where), os.getpid()
-    with ThreadPoolExecutor(2) as threads:
+    with crew, ThreadPoolExecutor(2) as threads:
         for _ in range(2000):  # until one has started
             results = list(threads.map(helpers.run, range(4)))
             if others := {pid for pid, _ in results} - {here}:

@@ -29,13 +29,52 @@ _PROBLEMS = 2  # that a helper remembers
 Runner = Callable[[Any, Any], Any]
 
 
+class Crew:
+    """The helpers of this process. Searches that overlap, or run one within another, share them."""
+
+    def __init__(self) -> None:
+        self._lock, self._searches, self._since = threading.Lock(), 0, math.inf
+        self._pool: Any = None
+        self._starting: list[Future[Any]] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._searches += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._searches -= 1
+            if not self._searches:
+                if not all(
+                    future.done() for future in self._starting
+                ):  # they would hold up the program's exit
+                    self._pool.shutdown(kill_workers=True)
+                self._since, self._starting = math.inf, []
+
+    def ready(self, count: int) -> Any:
+        """The executor, once it has been worth starting and has started; else None."""
+        with self._lock:
+            now = time.perf_counter() - compiling.seconds
+            self._since = min(self._since, now)  # from the first full round, when the kernels are loaded
+            if not self._starting and now > self._since + _PATIENCE:
+                from loky import get_reusable_executor
+
+                self._pool = get_reusable_executor(
+                    count, timeout=_IDLE, initializer=_prepare, env=_ENVIRONMENT
+                )
+                self._starting = [self._pool.submit(int) for _ in range(count)]
+            return self._pool if self._starting and all(own.done() for own in self._starting) else None
+
+
+crew = Crew()
+
+
 class Helpers:
+    """Shares one search's tasks between this process and `count` others."""
+
     def __init__(self, count: int, problem: Any, run: Runner) -> None:
         self._count, self._problem, self._run = count, problem, run
-        self._name, self._since = uuid.uuid4().hex, math.inf
-        self._here, self._starting = threading.Lock(), threading.Lock()
-        self._pool: Any = None
-        self._ready: list[Future[Any]] = []
+        self._name, self._here = uuid.uuid4().hex, threading.Lock()
 
     def run(self, task: Any) -> Any:
         """Run the task here if no other thread is doing so, or if there is no helper yet."""
@@ -45,32 +84,12 @@ class Helpers:
             finally:
                 self._here.release()
         try:
-            if self._are_ready():
+            if self._count and (pool := crew.ready(self._count)):
                 call = (_run_there, self._run, task, self._name)
-                return (
-                    self._pool.submit(*call).result() or self._pool.submit(*call, self._problem).result()
-                )[0]
+                return (pool.submit(*call).result() or pool.submit(*call, self._problem).result())[0]
         except (RuntimeError, OSError):  # it was killed, or this system allows no more processes
             self._count = 0
         return self._run(task, self._problem)
-
-    def close(self) -> None:
-        """Helpers that are still starting would hold up the program's exit."""
-        if not all(future.done() for future in self._ready):
-            self._pool.shutdown(kill_workers=True)
-
-    def _are_ready(self) -> bool:
-        with self._starting:
-            now = time.perf_counter() - compiling.seconds
-            self._since = min(self._since, now)  # from the first full round, when the kernels are loaded
-            if self._count and not self._ready and now > self._since + _PATIENCE:
-                from loky import get_reusable_executor
-
-                self._pool = get_reusable_executor(
-                    self._count, timeout=_IDLE, initializer=_prepare, env=_ENVIRONMENT
-                )
-                self._ready = [self._pool.submit(int) for _ in range(self._count)]
-        return bool(self._count and self._ready) and all(future.done() for future in self._ready)
 
 
 _problems: dict[str, Any] = {}

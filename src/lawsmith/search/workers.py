@@ -19,7 +19,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from lawsmith.kernels.jit import compiling
-from lawsmith.search.helpers import Helpers
+from lawsmith.search.helpers import Helpers, crew
 from lawsmith.search.settings import Settings
 
 Result = TypeVar("Result")
@@ -81,7 +81,7 @@ class Workers:
             self._problem = self._client.submit(_unbox, _Box(self._problem), pure=False)
         elif self._threads > 1:
             self._pool = ThreadPoolExecutor(self._threads, "lawsmith")
-            self._exits.callback(self._helpers.close)
+            self._exits.enter_context(crew)
             self._exits.callback(self._pool.shutdown, cancel_futures=True)
         return self
 
