@@ -143,3 +143,14 @@ def test_exact_zeros_do_not_pass_for_noiseless_rows():
     y = np.floor(X.a) * X.b
     best = fitted(X, y, 0.05).best_
     assert not best.scatter.relative and best.unseen_error < y.std()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_noise_reported_for_a_few_steep_rows_is_that_of_their_residuals(seed):
+    X = pd.DataFrame({"n": np.arange(7.0)})
+    y = noisy(0.5 + 0.2 * 2.3**X.n, 0.03, seed, relative=True)
+    best = fitted(X, y, 0.08).best_
+    stated = np.hypot(best.scatter.additive, best.scatter.relative * best.predict(X))
+    spare = len(y) - len(free_constants(best))
+    assert best.size > 1
+    assert np.sum(np.square((y - best.predict(X)) / stated)) / spare == pytest.approx(1, rel=0.2)

@@ -1,5 +1,7 @@
 """Clean tables give the law itself, no longer than a textbook writes it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,9 @@ import sympy
 from explicit.tables import by_sympy, draw, fitted
 
 from lawsmith import LawsmithError
+from lawsmith.expressions.tree import var
+from lawsmith.search.explicit.fitting import Candidate, Exactness
+from lawsmith.search.explicit.run import _is_solved
 
 LAWS = [
     ("a*b**2/c", 6),
@@ -157,3 +162,12 @@ def test_a_long_law_is_found_piece_by_piece():
     rough = "2.9*a*b + c**2*(0.12*d + 0.02*d**2 - 0.003*d**3 + 0.05)"
     y = 2.9 * X.a * X.b + X.c**2 / (1 + 7.3 * np.exp(-0.61 * X.d))
     assert fitted(X, y, 0.6, guesses=[rough]).best_.verdict == "exact"
+
+
+@pytest.mark.parametrize(
+    ("constants", "spread", "solved"), [(9, 5e-11, False), (9, 2e-13, True), (2, 5e-11, True)]
+)
+def test_a_series_that_matches_by_cancellation_does_not_end_the_search(constants, spread, solved):
+    best = Candidate(var(0), 40, 100.0, constants, spread, Exactness.TO_ARITHMETIC)
+    state = SimpleNamespace(front=SimpleNamespace(best=best), problem=SimpleNamespace(count=1000))
+    assert _is_solved(state) == solved

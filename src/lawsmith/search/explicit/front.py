@@ -37,6 +37,8 @@ class Front:
         return bool(self._by_size)
 
     def rank(self, candidate: Candidate) -> tuple[float, float]:
+        if candidate.tree.op == "const" and not candidate.exactness:
+            candidate = candidate._replace(spread=max(candidate.spread, self.objective.constant_spread))
         exactness, length = rank(candidate, self.objective)
         if exactness and candidate.length(self.objective) > 0 and candidate.size > 1:  # exact by luck
             exactness, length = 0, candidate.length(self.objective)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,14 @@ class Likelihood(Objective):
     def loss(self, prediction: Floats) -> float:
         """A typical error in the target's unit: the root mean square, for additive Gaussian noise."""
         return self._spread(prediction, 0) * self.unit * self.typical_scale
+
+    @cached_property
+    def constant_spread(self) -> float:
+        """Rows' scales that follow a formula are that formula's gain: alone, a constant has one scale."""
+        if self.noise.kind == "additive":
+            return 0.0
+        alone = replace(self, scale=self.typical_scale)
+        return alone.null_spread * alone.unit / self.unit
 
     def surprise(self, prediction: Floats, parameters: int) -> float:
         """−log₂ likelihood, which unlike `length` compares one kind of noise with another."""
@@ -121,7 +129,8 @@ def likeliest(
     best = (math.inf, Noise(), 0)
     for place, (prediction, parameters, bits) in enumerate(predictions):
         heavy = _TAILS if heavy_tails and problem.count - parameters >= _SPARE_ROWS else ()
-        for noise in (Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)):
+        own = knees if np.ptp(prediction) else knees[:1]
+        for noise in (Noise(knee, tails) for knee in own for tails in (math.inf, *heavy)):
             objective = noise.objective(problem, prediction, problem.count)
             total = objective.surprise(prediction, parameters) + bits + relative_bits * (noise.knee == 0)
             total += (

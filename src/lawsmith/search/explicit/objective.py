@@ -73,6 +73,11 @@ class Objective:
         mean = float(np.average(self.y, weights=np.square(self.precision / self.precision.max())))
         return min(self.spread(np.full(len(self.y), level)) for level in (mean, np.median(self.y[:4096])))
 
+    @cached_property
+    def constant_spread(self) -> float:
+        """The least spread that a constant is credited with."""
+        return 0.0
+
     def length(self, bits: float, parameters: int, spread: float) -> float:
         return description_length(bits, parameters, spread / self.null_spread, self.evidence)
 

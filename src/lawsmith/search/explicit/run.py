@@ -21,6 +21,7 @@ from lawsmith.search.workers import Budget, Workers
 
 _GAIN_BITS = 3.0  # a smaller gain does not renew the search's patience
 _FEW_DIGITS = 1e-7  # a formula that matches to a spread above this may yet have a shorter rival
+_SERIES_CONSTANTS, _SERIES_SPREAD = 5, 2e-12  # more of both is a long series, whose terms nearly cancel
 _CLEAN_NOISE = 1e-9  # a spread so small, without being exact, is an exact law with outliers
 _FINISHED_ROWS = 3_000_000  # times formulas, refitted in full; a larger table gets a thinner front
 # Patience, in work: at least and at most, and the length in bits at which it has grown by one.
@@ -86,6 +87,8 @@ def _less(rank: tuple[float, float], bits: float) -> tuple[float, float]:
 def _is_solved(state: State) -> bool:
     best = state.front.best
     enough = state.problem.count - best.parameters >= 3 or best.size == 1
+    if best.parameters > _SERIES_CONSTANTS and best.spread > _SERIES_SPREAD:
+        return False
     return enough and (
         best.exactness == Exactness.TO_ARITHMETIC or bool(best.exactness and best.spread < _FEW_DIGITS)
     )
