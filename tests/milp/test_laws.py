@@ -39,7 +39,7 @@ def test_a_coefficient_shows_its_unit():
     table = huynh.draw(huynh.pendulum_energy, 0)
     (law,) = laws_of(table, units={"theta": "rad", "omega": "rad/s"})
     (constant,) = law.constants
-    assert (abs(constant.value), constant.unit) == (pytest.approx(19.6), "rad²/s²")
+    assert (abs(constant.value), constant.unit) == (pytest.approx(19.6), "1/s²")
 
 
 def test_with_dimensionless_constants_every_term_has_one_dimension():
