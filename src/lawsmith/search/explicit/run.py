@@ -26,6 +26,7 @@ _CLEAN_NOISE = 1e-9  # a spread so small, without being exact, is an exact law w
 _FINISHED_ROWS = 3_000_000  # times formulas, refitted in full; a larger table gets a thinner front
 # Patience, in work: at least and at most, and the length in bits at which it has grown by one.
 _LEAST_PATIENCE, _MOST_PATIENCE, _PATIENT_BITS = 0.6, 5.0, 42.0
+_LOUD, _LOUD_FACTOR = 0.08, 3.0  # noise, as a share of the spread with no law, that calls for so much more
 _FEW_ROWS, _FEW_ROWS_SHARE = 50, 0.7  # more, for tables about so short
 
 
@@ -71,12 +72,11 @@ def run(
 def _patience(state: State) -> float:
     """The work to go on for, after the last gain, once the residuals are plain noise.
 
-    A long formula is more likely to have a shorter rival, a rough one leaves room for small gains,
-    and few rows hide patterns.
+    A long formula is more likely to have a shorter rival, and loud noise or few rows hide patterns.
     """
     best = state.front.best
     work = min(_LEAST_PATIENCE + ((best.bits + 4 * best.parameters) / _PATIENT_BITS) ** 3, _MOST_PATIENCE)
-    work *= 2.0 if state.is_rough and best.size > 1 else 1.0
+    work *= _LOUD_FACTOR if best.size > 1 and best.spread > _LOUD * state.objective.null_spread else 1.0
     return work * (1 + _FEW_ROWS_SHARE / math.hypot(1, state.problem.count / _FEW_ROWS))
 
 
