@@ -88,3 +88,9 @@ def test_a_constant_of_nature_is_known_by_name():
     y = X.m / np.sqrt(1 - (X.v / constants.c) ** 2)
     best = fitted(X, y, 0.5, units={"m": "kg", "v": "m/s", "y": "kg"}, known=["c"]).best_
     assert best.verdict == "exact" and "c" in str(best) and not free_constants(best)
+
+
+def test_a_constant_with_a_huge_power_in_its_unit_does_not_lose_the_result():
+    X = draw(T=(1, 1.05))
+    best = fitted(X, 2.37 * X["T"] ** 101, units={"T": "K", "y": "1"}).best_
+    assert (best.verdict, best.constants[0].unit) == ("exact", "1/K¹⁰¹")

@@ -166,7 +166,11 @@ def _without_radians(symbols: Dimension) -> Dimension:
 
 def _is_scaled(symbols: Dimension) -> bool:
     """Whether a dimensionless unit, such as km/m, is more than a pure number."""
-    return bool(symbols) and "[" not in str(symbols) and abs(parse_unit(str(symbols)).factor - 1) > 1e-9
+    if any(symbol.startswith("[") for symbol in symbols.exponents):
+        return False
+    return (
+        abs(sum(power * math.log(parse_unit(own).factor) for own, power in symbols.exponents.items())) > 1e-9
+    )
 
 
 def _remark(part: str, reference: Reference, scale: Dimension) -> str:

@@ -54,7 +54,10 @@ def match(value: float, error: float, unit: str) -> str:
     """The simplest combination with this dimension and, within the error, this size; else empty."""
     if not unit or "[" in unit or not value or not error < _LOOSEST * abs(value):
         return ""
-    own, share = parse_unit(unit), error / abs(value)
+    try:
+        own, share = parse_unit(unit), error / abs(value)
+    except LawsmithError:  # a power beyond what unit text may have, and so beyond any constant of nature
+        return ""
     for text, size, plain in _by_dimension().get(own.dimension, []):
         tolerance = max(_ERRORS * share, _LOCAL if "g" in text else _CLOSEST)
         if abs(abs(value) * own.factor / size - 1) < tolerance and (plain or share < _LOOSEST / 10):
