@@ -37,8 +37,8 @@ def easy(X: pd.DataFrame) -> pd.Series:
     return (X.a * np.cos(X.b) + X.c**2 + np.random.default_rng(1).normal(0, 0.1, len(X))).rename("y")
 
 
-def unsolvable(X: pd.DataFrame) -> pd.Series:
-    """So that a search runs its whole budget."""
+def hard(X: pd.DataFrame) -> pd.Series:
+    """Too long to find within these budgets, so that a search spends them whole."""
     return (
         np.sin(X.a * X.b) ** 3 * np.log(X.a + X.b**2) + np.sqrt(X.a + np.tanh(X.b * X.c)) / np.cosh(X.c)
     ).rename("y")
@@ -55,17 +55,17 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> float:
 
 def warm_up() -> None:
     X = table(300, 4)
-    SymbolicRegressor(effort=0.15, n_jobs=1).fit(X, unsolvable(X))
+    SymbolicRegressor(effort=0.15, n_jobs=1).fit(X, hard(X))
 
 
 def cores() -> None:
     X = table(1000, 4)
     for effort in (1, 3):
         one, two = (
-            timed(partial(SymbolicRegressor(effort=effort, n_jobs=n).fit, X, unsolvable(X))) for n in (1, 2)
+            timed(partial(SymbolicRegressor(effort=effort, n_jobs=n).fit, X, hard(X))) for n in (1, 2)
         )
         print(f"effort {effort}: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f}×")
-    rounded = X.assign(y=easy(X) + 0.1 * unsolvable(X))
+    rounded = X.assign(y=easy(X) + 0.1 * hard(X))
     one, two = (timed(partial(LawFinder(n_jobs=n).fit, rounded)) for n in (1, 2))
     print(f"implicit: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f}×")
 
@@ -87,7 +87,7 @@ def sizes() -> None:
 def budgets() -> None:
     for rows in (1000, 10**6):
         X = table(rows, 4)
-        y = unsolvable(X)
+        y = hard(X)
         jobs = {
             f"fit {method}": (SymbolicRegressor(method=method), (X, y)) for method in ("auto", "dcsr", "milp")
         }
