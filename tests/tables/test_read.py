@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lawsmith.errors import LawsmithError
-from lawsmith.tables import numeric_table, read_table
+from lawsmith.tables import body, numeric_table, read_table
 
 CLEAN = {"x": [1.5, 2.5, -3.5], "y": [10.0, 20.0, 3000.0]}
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
@@ -50,6 +50,7 @@ SAVED = {
     "remarks and workings": "x,y\n1.5,10,warm\n2.5,20,,7\n-3.5,3000",
     "numbered labels": "id,x,y\n#1,1.5,10\n#2,2.5,20\n#3,-3.5,3000",
     "line break in a cell": 'id,x,y\n"a\nb",1.5,10\nc,2.5,20\nd,-3.5,3000',
+    "padded with NULs": "id,x,y\na\0\0,1.5,10\nb\0,2.5,20\nc,-3.5,3000\n\0\0\0",
     "group names": "in,out\nx,y\n1.5,10\n2.5,20\n-3.5,3000",
     "dates": "when,x,y\n2024-01-02 10:00,1.5,10\n2024-01-03 10:00,2.5,20\n2024-01-04 10:00,-3.5,3000",
 }
@@ -87,6 +88,23 @@ def test_units_in_the_file(text):
     frame = read(text)
     assert frame.attrs["units"] == {"t": "s", "v": "km/h"}
     assert frame[["t", "v"]].to_numpy().tolist() == [[1, 2], [3, 4]]
+
+
+def test_utf8_is_never_taken_for_another_encoding():
+    frame = read("t (s)\tT (°C)\n0.5\t21.25\n1.5\t−3.5\n2.25\t19.75\n")
+    assert (frame.attrs["units"]["T"], frame["T"].tolist()) == ("°C", [21.25, -3.5, 19.75])
+
+
+@quick
+@given(st.text("°µ²−±×–éÅΩ温x", min_size=1, max_size=12), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_any_name_survives(name, encoding):
+    assert list(read(f"a{name}\tb\n1\t2\n".encode(encoding))) == [f"a{name}", "b"]
+
+
+def test_a_space_in_one_cell_does_not_make_spaces_the_separator():
+    frame = read("x\ty\nabout 0.5\t1.25\n1.5\t2.25\n2.5\t3.25\n3.5\t4.25")
+    assert frame["y"].tolist() == [1.25, 2.25, 3.25, 4.25]
+    assert "'about 0.5' is not a number" in notes(frame)
 
 
 def test_a_units_row_may_hold_a_one():
@@ -138,6 +156,22 @@ def test_a_stray_word_late_in_a_long_file():
     assert "Row 300002" in notes(frame)
 
 
+@pytest.mark.parametrize("size", [1, 7, 20])
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_blocks_may_end_anywhere(text, size, monkeypatch):
+    whole = read(text)
+    monkeypatch.setattr(body, "_BLOCK_BYTES", size)
+    monkeypatch.setattr(body, "_BLOCK_BYTES_A_COLUMN", 0)
+    pd.testing.assert_frame_equal(read(text), whole)
+
+
+def test_a_second_table_is_noticed_in_a_later_block(monkeypatch):
+    monkeypatch.setattr(body, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(body, "_BLOCK_BYTES_A_COLUMN", 0)
+    with pytest.raises(LawsmithError, match="line 5 starts a second table"):
+        read("x,y\n1,2\n3,4\n\na,b\n5,6")
+
+
 def test_codes_among_labels_are_text():
     text = "x,pipe\n" + "1.5,1\n2.5,2\n" * 40 + "3,S\n4,S\n5,12A\n"
     assert read(text).shape == (83, 1)
@@ -165,6 +199,7 @@ def test_a_ragged_row_is_never_shifted(text):
         ("x,y\n", {}, "no rows of numbers"),
         ("", {}, "empty"),
         (bytes(range(256)) + bytes(100), {}, "not text"),
+        ("x,y\n1.5,2\n".encode("utf-16-le"), {}, "UTF-8"),
         (b"PK\x03\x04 damaged", {}, "as an Excel workbook"),
         ("1," * 20_000, {}, "10,000 columns"),
     ],
@@ -192,6 +227,7 @@ def test_sources(tmp_path, monkeypatch):
 
 def test_excel_under_another_name(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame().to_excel(book, sheet_name="Empty")
         pd.DataFrame({"About": ["nothing"]}).to_excel(book, sheet_name="Notes", index=False)
         pd.DataFrame(CLEAN).to_excel(book, sheet_name="First", index=False, startrow=2, startcol=1)
         pd.DataFrame({"t (s)": [1.234, 2.345], "y": ["1,5", "2,5"]}).to_excel(
@@ -201,7 +237,7 @@ def test_excel_under_another_name(tmp_path):
     frame = read_table(path)
     assert (frame.to_dict("list"), list(frame.index)) == (CLEAN, [4, 5, 6])
     assert "'Second'" in notes(frame)
-    for sheet in ("Second", 3):
+    for sheet in ("Second", 4):
         assert read_table(path, sheet=sheet).to_dict("list") == {"t": [1.234, 2.345], "y": [1.5, 2.5]}
     with pytest.raises(LawsmithError, match="did you mean 'Second'"):
         read_table(path, sheet="secnd")

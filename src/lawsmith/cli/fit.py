@@ -16,7 +16,7 @@ from lawsmith.results.formula import Fit
 from lawsmith.results.saving import read_results
 from lawsmith.search.settings import LOSSES
 from lawsmith.tables import Table, numeric_table
-from lawsmith.tables.names import quoted
+from lawsmith.wording import quoted
 
 
 def run(options: Namespace) -> None:

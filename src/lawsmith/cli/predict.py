@@ -18,7 +18,7 @@ from lawsmith.results.conversion import in_fitted_units
 from lawsmith.results.formula import Fit
 from lawsmith.results.law import Discovery
 from lawsmith.tables import find_column, numeric_table
-from lawsmith.tables.names import counted
+from lawsmith.wording import counted
 
 _ROWS_A_WRITE = 50_000
 Columns = dict[str, Floats]

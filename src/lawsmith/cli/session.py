@@ -21,7 +21,7 @@ from lawsmith.jobs.setup import Progress, Watcher
 from lawsmith.results.saving import save
 from lawsmith.search.settings import Settings
 from lawsmith.tables import Table, find_column, split_list
-from lawsmith.tables.names import quoted
+from lawsmith.wording import quoted
 
 _FIRST_CHECKPOINT, _CHECKPOINT_EVERY = 2.0, 15.0  # seconds
 _CONNECT_SECONDS = 10

@@ -10,10 +10,11 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from lawsmith.arrays import Floats
+from lawsmith.dimensions.carried import split_quantity
 from lawsmith.errors import LawsmithError
 from lawsmith.estimators.base import SearchEstimator
 from lawsmith.jobs.regression import find_formula
-from lawsmith.results.conversion import bar_factor, split_quantity
+from lawsmith.results.conversion import bar_factor
 from lawsmith.results.formula import Fit
 from lawsmith.tables import numeric_table
 

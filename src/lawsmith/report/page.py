@@ -12,7 +12,7 @@ from lawsmith.report.plots import draw, picture
 from lawsmith.report.summary import equations_of, summarise
 from lawsmith.report.typeset import findings_html, tables_html
 from lawsmith.tables import Table
-from lawsmith.tables.names import counted
+from lawsmith.wording import counted
 
 _STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #1f2328; background: #fff;

@@ -11,7 +11,7 @@ from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE, Equation
 from lawsmith.results.formula import STOP_REASONS, Fit
 from lawsmith.results.law import Discovery, Law
 from lawsmith.tables import Table
-from lawsmith.tables.names import counted
+from lawsmith.wording import counted
 
 FRONT = "The front"
 VERDICTS = {

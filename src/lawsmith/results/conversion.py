@@ -6,17 +6,9 @@ from typing import Any
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.dimensions.carried import recorded, split_quantity
 from lawsmith.dimensions.units import parse_unit
 from lawsmith.errors import LawsmithError
-
-
-def split_quantity(column: Any) -> tuple[Any, str | None]:
-    """A Pint quantity's numbers and unit; anything else as it is."""
-    if hasattr(getattr(column, "dtype", None), "units"):  # pint-pandas
-        column = column.array.quantity
-    if hasattr(type(column), "magnitude"):
-        return column.magnitude, format(column.units, "D")
-    return column, None
 
 
 def bar_factor(name: str, unit: str, target: str, wanted: str) -> float:
@@ -28,8 +20,7 @@ def bar_factor(name: str, unit: str, target: str, wanted: str) -> float:
 
 def plain_columns(columns: Mapping[str, Any], table: Any, fitted: Mapping[str, str]) -> list[Floats]:
     """As arrays, heeding the units of Pint quantities and those that `read_table` left on the table."""
-    recorded = getattr(table, "attrs", {}).get("units")
-    units, arrays = dict(recorded) if isinstance(recorded, dict) else {}, {}
+    units, arrays = recorded(table, "units", dict), {}
     for name, column in columns.items():
         magnitude, unit = split_quantity(column)
         arrays[name] = np.asarray(magnitude)

@@ -1,9 +1,8 @@
 """Cells as people type them, to numbers."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -11,27 +10,35 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.errors import LawsmithError
-from lawsmith.tables.names import counted, quoted, unit_for
+from lawsmith.tables.names import unit_for
+from lawsmith.wording import counted, quoted
 
 _MAX_STRAY_COUNT = 2  # so few words never cost a column
 _MAX_STRAY_SHARE = 0.1  # past this, leaving out the column loses less than leaving out the rows
 _MAX_CODES_SHARE = 0.1  # whole numbers with so few distinct values may be codes
+_MAX_STRAY_SHARE_OF_CODES = 0.01  # among codes, a word is likelier another code than a slip
 _LISTED = 3  # stray words reported one by one, for each column
 _TEXT_SAMPLE = 2000  # cells that settle whether a long column is text
 
-_GAP = re.compile(r"|[-–—.?*]+|[-+]?nan|na|n/a|n\.a\.|<na>|null|none|missing|#[a-z/0]+[!?]?(?<=[a!?])", re.I)
+_SPREADSHEET_ERROR = r"#[a-z/0]+[!?]?(?<=[a!?])"  # such as #DIV/0! and #N/A
+_GAP = re.compile(rf"|[-–—.?*]+|[-+]?nan|na|n/a|n\.a\.|<na>|null|none|missing|{_SPREADSHEET_ERROR}", re.I)
 _PLAIN = str.maketrans("−–’", "--'")
 _SUPERSCRIPT = re.compile("⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 
 
 def _number_pattern(mark: str, group: str) -> re.Pattern[str]:
+    """Its groups are the sign, the whole part, the fraction, and the exponent in one of three spellings."""
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+"
     # Fortran writes 1.0D+03, and drops the letter before three digits: 0.1234-105.
     exponent = r"[eEdD]([-+]?\d+)| ?[x×*·] ?10\^([-+]?\d+)|(?<=\d{4})([-+]\d{3})"
     return re.compile(rf"([-+]?)(?=[{mark}]?\d)({whole})?(?:[{mark}](\d*))?(?:{exponent})?(?<!,)", re.ASCII)
 
 
-_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_OTHER_MARK = {".": ",", ",": "."}  # which may group the digits
+_NUMBER = {mark: _number_pattern(mark, group) for mark, group in _OTHER_MARK.items()}
+_ORDINARY = re.compile(
+    r"-?\d+(\.\d+)?([eE][-+]?\d+)?", re.ASCII
+)  # most cells, and five times quicker to read
 _WITH_UNIT = re.compile(r"([-+−]?[\d.,]{1,40}(?:[eE][-+]?\d+)?)\s?([^\d\s.,].{0,20})")
 
 
@@ -47,6 +54,8 @@ def is_gap(cell: str) -> bool:
 
 def to_number(cell: str, mark: str) -> float | None:
     """The cell's value with `mark` as the decimal mark; None if it is no number."""
+    if mark == "." and _ORDINARY.fullmatch(cell):
+        return float(cell)
     match = _NUMBER[mark].fullmatch(cell if cell.isascii() else _plain(cell))
     if not match:
         return float(cell) if cell.lower() in ("inf", "+inf", "-inf", "infinity", "-infinity") else None
@@ -69,10 +78,16 @@ def is_number(cell: str) -> bool:
     return bool(match and unit_for("", match[2]) and is_number(match[1]))
 
 
+def is_word(cell: str) -> bool:
+    return not is_gap(cell) and not is_number(cell)
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark under which more of the cells are numbers; None if they leave it open, as 1,234 does."""
     votes = sum((to_number(cell, ".") is None) - (to_number(cell, ",") is None) for cell in cells)
-    return None if not votes else "," if votes > 0 else "."
+    if not votes:
+        return None
+    return "," if votes > 0 else "."
 
 
 def read_column(
@@ -84,60 +99,72 @@ def read_column(
     """
     import pandas as pd
 
-    if len(cells) > 2 * _TEXT_SAMPLE:
-        sample = [cell.strip() for cell in cells[:: len(cells) // _TEXT_SAMPLE] if isinstance(cell, str)]
-        if sum(not is_number(cell) and not is_gap(cell) for cell in sample) > _TEXT_SAMPLE / 2:
-            return Column(None)
+    if _is_mostly_words(cells):
+        return Column(None)
+    is_float = np.array([isinstance(cell, float) for cell in cells], bool)
+    typed = np.flatnonzero(~is_float)
     try:
-        codes, distinct = pd.factorize(cells)
+        codes, distinct = pd.factorize(cells[typed])  # each spelling is read once; None gets the code -1
     except TypeError:  # lists, as in a jagged branch
         return Column(None)
-    values = np.full(len(distinct) + 1, np.nan)  # the last entry serves the code -1, a gap
-    texts = {}
-    for index, cell in enumerate(distinct):
-        if isinstance(cell, float):
-            values[index] = cell
-        elif not is_gap(text := str(int(cell) if isinstance(cell, bool) else cell).strip()):
-            texts[index] = text
+    texts = {code: text for code, cell in enumerate(distinct) if not is_gap(text := _spelling(cell))}
     unit = _take_unit(name, texts)
     mark = decimal or decimal_mark(texts.values()) or usual or "."
     if not decimal:
         _check_grouping(name, list(texts.values()), mark, bool(usual))
-    stray = np.zeros(len(values), bool)
-    for index, text in texts.items():
-        number = to_number(text, mark)
-        values[index], stray[index] = (math.nan, True) if number is None else (number, False)
-    column, places = values[codes], np.flatnonzero(stray[codes])
-    numbers = column[~np.isnan(column)]
-    words = [quoted([texts[code]]) for code in codes[places[:_LISTED]]]
-    if words and len(places) >= len(numbers):
+
+    by_code = np.full(len(distinct) + 1, np.nan)  # the last entry serves the code -1
+    by_code[list(texts)] = [to_number(text, mark) for text in texts.values()]  # NumPy takes None for NaN
+    values = np.empty(len(cells))
+    values[is_float], values[typed] = cells[is_float], by_code[codes]
+
+    is_stray = np.isnan(by_code[codes]) & np.isin(codes, list(texts))
+    strays = [(rows[at], texts[code]) for at, code in zip(typed[is_stray], codes[is_stray], strict=True)]
+    numbers = values[~np.isnan(values)]
+    if strays and len(strays) >= len(numbers):
         return Column(None)
-    if _are_labels(len(places), numbers):
-        share = f"{len(places):,} words, such as {words[0]}, among {counted(len(numbers), 'number')}"
+    if _are_labels(len(strays), numbers):
+        example = quoted([strays[0][1]])
+        share = f"{len(strays):,} words, such as {example}, among {counted(len(numbers), 'number')}"
         return Column(None, [f"Column {name!r} has {share}, so it counts as text."])
-    notes = [
-        f"Row {rows[place]}, column {name!r}: {word} is not a number, and counts as a gap."
-        for place, word in zip(places, words, strict=False)
-    ]
-    if len(places) > _LISTED:
-        notes.append(f"Column {name!r} has {counted(len(places) - _LISTED, 'more such cell')}.")
-    group = "," if mark == "." else "."
-    if example := next((text for index, text in texts.items() if group in text and not stray[index]), None):
-        value = to_number(example, mark)
-        notes.append(f"In column {name!r}, {example} was read as {value:.15g} (--decimal changes this).")
+    notes = _stray_notes(name, strays)
+    if grouped := next(_grouped(texts.values(), mark), None):
+        value = to_number(grouped, mark)
+        notes.append(f"In column {name!r}, {grouped} was read as {value:.15g} (--decimal changes this).")
     elif mark == "," and (decimal or usual) != ",":
         notes.append(f"Column {name!r} was read with decimal commas.")
-    return Column(column, notes, unit)
+    return Column(values, notes, unit)
+
+
+def _spelling(cell: Any) -> str:
+    return str(int(cell) if isinstance(cell, bool) else cell).strip()
+
+
+def _is_mostly_words(cells: Any) -> bool:
+    """A quick look, which spares reading every cell of a long column of text."""
+    if len(cells) <= 2 * _TEXT_SAMPLE:
+        return False
+    sample = [cell.strip() for cell in cells[:: len(cells) // _TEXT_SAMPLE] if isinstance(cell, str)]
+    return sum(map(is_word, sample)) > _TEXT_SAMPLE / 2
 
 
 def _are_labels(words: int, numbers: Floats) -> bool:
     """Whether a column's words are too many to be slips, or stand among codes such as 1, 2, 12A."""
     if words <= _MAX_STRAY_COUNT:
         return False
-    codes = (numbers == np.round(numbers)).all() and len(np.unique(numbers)) <= _MAX_CODES_SHARE * len(
-        numbers
-    )
-    return words > _MAX_STRAY_SHARE * len(numbers) or (codes and words > _MAX_STRAY_SHARE**2 * len(numbers))
+    whole = (numbers == np.round(numbers)).all()
+    codes = whole and len(np.unique(numbers)) <= _MAX_CODES_SHARE * len(numbers)
+    return words > (_MAX_STRAY_SHARE_OF_CODES if codes else _MAX_STRAY_SHARE) * len(numbers)
+
+
+def _stray_notes(name: str, strays: list[tuple[Any, str]]) -> list[str]:
+    notes = [
+        f"Row {row}, column {name!r}: {quoted([word])} is not a number, and counts as a gap."
+        for row, word in strays[:_LISTED]
+    ]
+    if len(strays) > _LISTED:
+        notes.append(f"Column {name!r} has {counted(len(strays) - _LISTED, 'more such cell')}.")
+    return notes
 
 
 def _take_unit(name: str, texts: dict[int, str]) -> str | None:
@@ -150,10 +177,14 @@ def _take_unit(name: str, texts: dict[int, str]) -> str | None:
     return None
 
 
+def _grouped(texts: Iterable[str], mark: str) -> Iterator[str]:
+    """The numbers whose digits are grouped, if `mark` is the decimal mark."""
+    return (text for text in texts if _OTHER_MARK[mark] in text and to_number(text, mark) is not None)
+
+
 def _check_grouping(name: str, texts: list[str], mark: str, usual: bool) -> None:
     """Refuse to take 1,234 for a thousand, unless the column groups its digits or plainly holds counts."""
-    other = "," if mark == "." else "."
-    grouped = [text for text in texts if other in text and to_number(text, mark) is not None]
+    other, grouped = _OTHER_MARK[mark], list(_grouped(texts, mark))
     if not grouped or any(to_number(text, other) is None for text in grouped):
         return
     if not usual or any(mark in text for text in texts):

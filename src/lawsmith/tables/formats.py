@@ -1,107 +1,137 @@
-"""Excel, Parquet and ROOT files, each through an optional library."""
+"""File formats, each a function from a file's bytes to a Sheet. The heavy libraries are extras."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from importlib import import_module
-from typing import Any
-from warnings import catch_warnings, simplefilter
+from typing import Any, NamedTuple
 
+from lawsmith.dimensions.carried import recorded
 from lawsmith.errors import LawsmithError, unknown
-from lawsmith.tables.columns import recorded
-from lawsmith.tables.names import quoted
 from lawsmith.tables.rows import MAX_FILE_COLUMNS
-from lawsmith.tables.text import Sheet
+from lawsmith.tables.sheet import Choices, Sheet
+from lawsmith.tables.text import read_text
+from lawsmith.wording import quoted
 
-_SCALAR = re.compile(r"float|double|bool|(std::)?u?int\d+_t")
-
-
-@contextmanager
-def _reading(kind: str, library: str, extra: str) -> Iterator[Any]:
-    try:
-        module = import_module(library)
-    except ImportError:
-        raise LawsmithError(f"reading {kind} needs {library}: pip install 'lawsmith[{extra}]'") from None
-    try:
-        yield module
-    except LawsmithError:
-        raise
-    except Exception as error:  # each library has its own kinds for a damaged file
-        raise LawsmithError(f"cannot read it as {kind}: {error}") from None
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # in order, unless a byte-order mark names another
+_ROOT_TREES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+_ROOT_SCALAR = re.compile(r"float|double|bool|(std::)?u?int\d+_t")
+_SHEETS_LISTED = 20
 
 
-def _choose(kind: str, names: list[str], wanted: str | int | None, notes: list[str]) -> str:
-    if not names:
-        raise LawsmithError(f"it has no {kind} with data")
-    if wanted is None:
-        if len(names) > 1:
-            notes.append(f"Read the {kind} {names[0]!r}; --sheet chooses another: {quoted(names[1:], 20)}.")
-        return names[0]
-    choices = {str(number): name for number, name in enumerate(names, 1)} | {name: name for name in names}
-    if str(wanted) not in choices:
-        raise unknown(kind, str(wanted), names)
-    return choices[str(wanted)]
+def _text(data: bytes, choices: Choices) -> Sheet:
+    from bs4.dammit import UnicodeDammit
+
+    return read_text(str(UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup).encode(), choices)
 
 
-def excel_text(data: bytes, sheet: str | int | None, notes: list[str]) -> str:
-    """A sheet as tab-separated text, a line to a row, since sheets have titles and units as text files do."""
-    with _reading("an Excel workbook", "openpyxl", "excel") as openpyxl, catch_warnings():
-        simplefilter("ignore")  # about styles and extensions, which hold no data
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        for page in book.worksheets:
-            page.reset_dimensions()  # some programs record a wrong size
-        pages = [page.title for page in book.worksheets if sheet is not None or _has_numbers(page)]
-        page = book[_choose("sheet", pages or [page.title for page in book.worksheets], sheet, notes)]
-        text = io.StringIO()
-        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-            [
-                " ".join(cell.split()) if isinstance(cell, str) else _unambiguous(cell)
-                for cell in row[: MAX_FILE_COLUMNS + 1]
-            ]
-            for row in page.iter_rows(values_only=True)
-        )
-        return text.getvalue()
+def _workbook(data: bytes, choices: Choices) -> Sheet:
+    """By way of text, a line to a row, since sheets have titles, units and totals as text files do."""
+    notes: list[str] = []
+    with _reading("an Excel workbook", "python_calamine", "excel") as calamine:
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = [own.name for own in book.sheets_metadata if own.typ == calamine.SheetTypeEnum.WorkSheet]
+        page = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
+        if choices.sheet is None:
+            names = [name for name in names if _has_numbers(page(name))] or names
+        rows = _rows(page(_choose("sheet", names, choices.sheet, notes)))
+        writer = csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n")
+        writer.writerows(map(_as_typed, row[: MAX_FILE_COLUMNS + 1]) for row in rows)
+    sheet = read_text(text.getvalue().encode(), choices._replace(sep="\t"))
+    return sheet._replace(notes=notes + sheet.notes)
+
+
+def _rows(page: Any) -> Iterator[list[Any]]:
+    return page.iter_rows() if page.height else iter(())
 
 
 def _has_numbers(page: Any) -> bool:
-    return any(isinstance(cell, int | float) for row in page.iter_rows(values_only=True) for cell in row)
+    return any(isinstance(cell, int | float) for row in _rows(page) for cell in row)
 
 
-def _unambiguous(cell: Any) -> Any:
-    """1.234 could pass for a thousand beside cells typed with decimal commas; 1.2340 cannot."""
-    return (
-        f"{cell!r}0"
-        if isinstance(cell, float) and repr(cell)[-4:-3] == "." and "e" not in repr(cell)
-        else cell
-    )
+def _as_typed(cell: Any) -> str:
+    """A workbook's cell as text that can be read in only one way."""
+    if not isinstance(cell, float):
+        return " ".join(str(cell).split())
+    text = repr(cell).removesuffix(".0")
+    # 1.234 could pass for a thousand beside cells typed with decimal commas; 1.2340 cannot.
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text
 
 
-def read_parquet(data: bytes) -> Sheet:
+def _parquet(data: bytes, choices: Choices) -> Sheet:
     with _reading("a Parquet file", "pyarrow", "parquet"):
         import pandas as pd
 
         frame = pd.read_parquet(io.BytesIO(data))
         if any(frame.index.names):
             frame = frame.reset_index()
-    names = [str(name) for name in frame.columns]
-    units = [str(recorded(frame, "units", dict).get(name, "")) for name in names]
-    return Sheet(names, [column for _, column in frame.items()], range(1, len(frame) + 1), [], units)
+    names, units = [str(name) for name in frame.columns], recorded(frame, "units", dict)
+    columns = [column for _, column in frame.items()]
+    return Sheet(names, columns, range(1, len(frame) + 1), [], [str(units.get(name, "")) for name in names])
 
 
-def read_root(data: bytes, tree: str | int | None) -> Sheet:
+def _root(data: bytes, choices: Choices) -> Sheet:
     notes: list[str] = []
     with _reading("a ROOT file", "uproot", "root") as uproot, uproot.open(io.BytesIO(data)) as file:
-        kinds = file.classnames(cycle=False)
-        trees = [
-            name for name, kind in kinds.items() if kind in ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
-        ]
-        events = file[_choose("tree", trees, tree, notes)]
-        branches = {}
-        for name, branch in events.items():
-            if _SCALAR.fullmatch(branch.typename):
-                branches[name] = branch.array(library="np")
-        if others := [name for name in events.keys() if name not in branches]:  # noqa: SIM118 (not a dict)
+        trees = [name for name, kind in file.classnames(cycle=False).items() if kind in _ROOT_TREES]
+        events = file[_choose("tree", trees, choices.sheet, notes)]
+        branches = dict(events.items())
+        names = [name for name, branch in branches.items() if _ROOT_SCALAR.fullmatch(branch.typename)]
+        if others := [name for name in branches if name not in names]:
             notes.append(f"Left out the branches that are not one number an event: {quoted(others)}.")
-        return Sheet(list(branches), list(branches.values()), range(1, events.num_entries + 1), notes)
+        columns = [branches[name].array(library="np") for name in names]
+        return Sheet(names, columns, range(1, events.num_entries + 1), notes)
+
+
+class Format(NamedTuple):
+    signature: bytes  # a file is known by its first bytes, since its name often misleads
+    read: Callable[[bytes, Choices], Sheet]
+    has_sheets: bool = False
+
+
+FORMATS = [
+    Format(b"PK\x03\x04", _workbook, has_sheets=True),  # .xlsx and .ods
+    Format(b"\xd0\xcf\x11\xe0", _workbook, has_sheets=True),  # .xls
+    Format(b"root\0", _root, has_sheets=True),
+    Format(b"PAR1\x15", _parquet),
+    Format(b"", _text),  # anything else
+]
+
+
+def read_sheet(data: bytes, choices: Choices) -> Sheet:
+    kind = next(kind for kind in FORMATS if data.startswith(kind.signature))
+    if choices.sheet is not None and not kind.has_sheets:
+        raise LawsmithError("--sheet applies only to Excel workbooks and ROOT files")
+    return kind.read(data, choices)
+
+
+@contextmanager
+def _reading(kind: str, library: str, extra: str) -> Iterator[Any]:
+    """The library, with its absence and its errors turned into messages."""
+    try:
+        module = import_module(library)
+    except ImportError:
+        raise LawsmithError(f"reading {kind} needs {library}: pip install 'lawsmith[{extra}]'") from None
+    try:
+        yield module
+    except (LawsmithError, MemoryError):
+        raise
+    except Exception as error:  # each library has its own kinds for a damaged file
+        raise LawsmithError(f"cannot read it as {kind}: {error}") from None
+
+
+def _choose(kind: str, names: list[str], wanted: str | int | None, notes: list[str]) -> str:
+    """A sheet or tree, by name or by number from 1; the first if none is wanted."""
+    if not names:
+        raise LawsmithError(f"it has no {kind} with data")
+    if wanted is None:
+        if others := quoted(names[1:], _SHEETS_LISTED):
+            notes.append(f"Read the {kind} {names[0]!r}; --sheet chooses another: {others}.")
+        return names[0]
+    choices = {str(number): name for number, name in enumerate(names, 1)} | {name: name for name in names}
+    if str(wanted) not in choices:
+        raise unknown(kind, str(wanted), names)
+    return choices[str(wanted)]

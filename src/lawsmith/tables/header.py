@@ -6,10 +6,12 @@ from lawsmith.dimensions.units import looks_like_unit, means_unknown
 from lawsmith.tables.rows import WIDE_GAP, Layout, Row
 
 _REACH = 3  # lines above the numbers in which to look
+_NAME_LENGTH, _SPARE_LENGTH = 100, 1000  # characters a column, and besides: a longer line is no header
 _RULER = re.compile(r"[\s#%|+:,;]*[-=_*~]{3}[-=_*~\s|+:,;]*")
 _BRACKETS = r"\([^()]{0,80}\)|\[[^\[\]]{0,80}\]"
 _NAME = re.compile(rf'"([^"]*)"|((?:{_BRACKETS}|\S)+(?:\s(?:{_BRACKETS}))?)')  # "v (m/s)" is one name
 _AFTER_UNIT = re.compile(r"(?<=[)\]])\s+")
+_LISTING = re.compile(r"\s*[,;]\s*")
 _MARKERS = "#%/! "
 _NO_MARKER = re.compile(r"[#%]( of |$)|% ?(?i:err|diff|change)")  # names that only look like comments
 _UNIT_LETTERS = "sKCmVANJWg-%°Ω1"  # in a row of single letters, any other (t, h, L, T) is a name
@@ -17,7 +19,7 @@ _UNIT_LETTERS = "sKCmVANJWg-%°Ω1"  # in a row of single letters, any other (t,
 
 def find_names(layout: Layout, above: list[Row], lines: list[str], line: int | None) -> None:
     """Set the layout's header and units from the rows above the numbers; `line` is the user's choice."""
-    above = [row for row in above if len(lines[row.line - 1]) < 100 * layout.width + 1000]
+    above = [row for row in above if len(lines[row.line - 1]) < _NAME_LENGTH * layout.width + _SPARE_LENGTH]
     above = [row for row in above if not _RULER.fullmatch(lines[row.line - 1])]
 
     def fit(row: Row, sparse: bool = False) -> Row | None:
@@ -50,34 +52,33 @@ def find_names(layout: Layout, above: list[Row], lines: list[str], line: int | N
 def _fit(row: Row, text: str, layout: Layout, sparse: bool) -> list[str] | None:
     """The row's cells, if they can be one to a column. `sparse` lets most be empty, as units may be."""
     if not layout.spaced:
-        cells = [row.cells[0].lstrip(_MARKERS).strip('"'), *row.cells[1:]] if row.comment else row.cells
-        short = text.count(layout.sep) + 1 == len(cells) == layout.width - 1
-        if short and all(cells) and not sparse and _has_row_names(layout):
-            return ["", *cells]
-        if _NO_MARKER.match(row.cells[0]) and not sparse:
-            cells = row.cells
-        if not row.comment and len(cells) < layout.width <= text.count(layout.sep) + 1 and len(cells) > 1:
-            cells = cells + [""] * (layout.width - len(cells))  # the last columns have no name
-        named = sum(place < len(cells) and bool(cells[place]) for place in layout.numeric)
-        full = len(cells) >= layout.width and 2 * named >= len(layout.numeric)
-        if not row.comment:
-            return cells if full or sparse else None
-        if full and len(cells) == layout.width:
+        cells = _delimited_names(row, text, layout, sparse)
+        if cells or not row.comment:
             return cells
     return _split_names(text.strip().lstrip(_MARKERS if row.comment else "").strip(), layout)
+
+
+def _delimited_names(row: Row, text: str, layout: Layout, sparse: bool) -> list[str] | None:
+    """Names separated as the numbers are."""
+    cells, width, fields = row.cells, layout.width, text.count(layout.sep) + 1
+    if row.comment and (sparse or not _NO_MARKER.match(cells[0])):
+        cells = [cells[0].lstrip(_MARKERS).strip('"'), *cells[1:]]
+    if not sparse and fields == len(cells) == width - 1 and all(cells) and _has_row_names(layout):
+        return ["", *cells]
+    if not row.comment and 1 < len(cells) < width <= fields:
+        cells = cells + [""] * (width - len(cells))  # the last columns have no name
+    named = sum(place < len(cells) and bool(cells[place]) for place in layout.numeric)
+    mostly_named = 2 * named >= len(layout.numeric)
+    if row.comment:  # prose has commas too, so a comment must fit exactly
+        return cells if mostly_named and len(cells) == width else None
+    return cells if sparse or (mostly_named and len(cells) >= width) else None
 
 
 def _split_names(text: str, layout: Layout) -> list[str] | None:
     """Names in a comment or in aligned text, which are often separated unlike the numbers."""
     width = layout.width
     spaced = [quoted or bare for quoted, bare in _NAME.findall(text)]
-    splits = [
-        WIDE_GAP.split(text),
-        spaced,
-        text.split(),
-        _AFTER_UNIT.split(text),
-        re.split(r"\s*[,;]\s*", text),
-    ]
+    splits = [WIDE_GAP.split(text), spaced, text.split(), _AFTER_UNIT.split(text), _LISTING.split(text)]
     for split in splits if width > 1 else [[text]]:
         cells = [cell.strip('",') for cell in split]
         if cells and cells[0].endswith(":") and width > 1:  # Data: y x
@@ -107,8 +108,8 @@ def _are_units(cells: list[str]) -> bool:
     if all(_unbracketed(cell) != cell for cell in filled):
         return bool(filled)
     units = [cell for cell in filled if is_unit_cell(_unbracketed(cell))]
-    if all(len(cell) == 1 for cell in units):
-        return all(len(cell) == 1 and cell in _UNIT_LETTERS for cell in filled) or (
-            len(units) == len(filled) > 2 and "s" in units
-        )
-    return 2 * len(units) > len(filled)
+    if any(len(cell) > 1 for cell in units):
+        return 2 * len(units) > len(filled)
+    # Single letters are more often names, unless they are the commonest units or include seconds.
+    commonest = all(len(cell) == 1 and cell in _UNIT_LETTERS for cell in filled)
+    return commonest or (len(units) == len(filled) > 2 and "s" in units)

@@ -8,9 +8,12 @@ from typing import NamedTuple
 from lawsmith.dimensions.spelling import MAX_LENGTH
 from lawsmith.dimensions.units import looks_like_unit, parse_unit
 from lawsmith.errors import LawsmithError, unknown
+from lawsmith.wording import quoted
 
-_BRACKET = re.compile(r"(.*?\S)(\s*)(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])|(.*?\S) / (.+)", re.DOTALL)
+_ROUND, _SQUARE = r"\(((?:[^()]|\([^()]*\))*)\)", r"\[([^\[\]]*)\]"  # round ones may nest: (J/(kg K))
+_BRACKET = re.compile(rf"(.*?\S)(\s*)(?:{_ROUND}|{_SQUARE})|(.*?\S) / (.+)", re.DOTALL)
 _FULL_WIDTH = str.maketrans("（）［］", "()[]")
+# The bracket of log (M) is no unit, and a degree of ΔT has no zero.
 _FUNCTION = re.compile(r"(?i:log|ln|lg)(?![a-z])|(a?(sin|cos|tan)h?|exp|sqrt|abs|mean|std|var)$")
 _DIFFERENCE = re.compile(r"[Δ∆]|d_?T|(?i:delta|sigma|.*(?<![a-z])(diff|rise|change|err|uncert|std))")
 # What a symbol means beside a certain kind of name; None if it cannot be told.
@@ -38,9 +41,10 @@ def split_header(name: str) -> Header:
     match = _BRACKET.fullmatch(name.strip().translate(_FULL_WIDTH)) if len(name) <= 2 * MAX_LENGTH else None
     if not match:
         return Header(name)
-    if match[5]:
-        return Header(match[5], match[6])
-    return Header(match[1], (match[3] or match[4] or "").strip(), not match[2])
+    stem, space, in_round, in_square, above_slash, below_slash = match.groups()
+    if above_slash:
+        return Header(above_slash, below_slash)
+    return Header(stem, (in_round or in_square or "").strip(), attached=not space)
 
 
 @lru_cache(maxsize=64)
@@ -96,15 +100,16 @@ def find_column(name: str, names: Sequence[str], text: Collection[str] = ()) -> 
 
 
 def _loose_matches(name: str, known: list[str]) -> list[str]:
-    units = header_units(tuple(known))
-    found = [own for own in known if own.strip() == name]
-    found = found or [own for own in known if own in units and split_header(own).stem == name]
+    """By the first rule that finds any: without spaces, without the column's unit, without either bracket."""
+    if found := [own for own in known if own.strip() == name]:
+        return found
+    same_stem, units = [own for own in known if split_header(own).stem == name], header_units(tuple(known))
+    if found := [own for own in same_stem if own in units]:
+        return found
     stem, bracket, _ = split_header(name)
     if bracket and looks_like_unit(bracket):
-        return found or [own for own in known if own == stem]
-    return found or [
-        own for own in known if split_header(own).stem == name and not split_header(own).attached
-    ]
+        return [own for own in known if own == stem]
+    return [own for own in same_stem if not split_header(own).attached]
 
 
 def split_list(text: str) -> list[str]:
@@ -123,21 +128,9 @@ def parse_units_option(text: str) -> dict[str, str]:
     units: dict[str, str] = {}
     for item in split_list(text):
         name, _, unit = (part.strip() for part in item.rpartition("="))
-        if not name or not unit or re.match(r"[^=(]+=[^=]*[\s;]", name):
+        lacks_comma = re.match(r"[^=(]+=[^=]*[\s;]", name)  # m=kg v=km/h
+        if not name or not unit or lacks_comma:
             raise LawsmithError(f"cannot read {item!r} in the units; write them like 'm=kg, v=km/h, n=1'")
         if units.setdefault(name, unit) != unit:
             raise LawsmithError(f"{name!r} is given two units, {units[name]!r} and {unit!r}")
     return units
-
-
-def quoted(items: Sequence[object], most: int = 8) -> str:
-    """A list for a message, cut short if it is long."""
-    shown = [
-        repr(item if not isinstance(item, str) or len(item) <= 60 else item[:60] + "…")
-        for item in items[:most]
-    ]
-    return ", ".join(shown) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -19,6 +19,7 @@ SEPARATORS = {
     ALIGNED: "runs of spaces",
 }
 COMMENT = re.compile(r"[ \t]*(?:#(?![A-Z/0]+[!?]|N/A)|%|//|!)")  # but no spreadsheet error
+LABEL = re.compile(r"#\d")  # at the start of most lines, it numbers them and is no comment
 WIDE_GAP = re.compile(r"\s{2,}|\t")
 _TOUCHING = re.compile(r"([ED][-+]\d\d)-")  # in Fortran's fixed columns, a minus sign takes the only gap
 MAX_FILE_COLUMNS = 10_000
@@ -42,7 +43,7 @@ class Layout:
     header: Row | None = None
     units: Row | None = None
     misfit: Row | None = None  # what may be names, but too few or too many
-    score: float = 0.0
+    score: float = 0.0  # up to 1 for digits that are in numbers, and 1 more for names that fit
 
     @property
     def spaced(self) -> bool:
@@ -56,11 +57,12 @@ def records(lines: Iterable[str], sep: str, first: int = 1, labels: bool = False
 
     def prepared() -> Iterator[str]:
         for number, line in enumerate(lines, first):
-            if COMMENT.match(line) and not (labels and re.match(r"#\d", line)):
+            if COMMENT.match(line) and not (labels and LABEL.match(line)):
                 comments.add(number)
-                line = line if line.count('"') % 2 == 0 else line.replace('"', "")
-            elif sep in (SPACES, ALIGNED):
-                line = line.partition(" # ")[0] if line.lstrip()[:1] in "+-.0123456789" else line
+                if line.count('"') % 2:  # a lone quote, as in 5" pipe, would swallow the lines below
+                    line = line.replace('"', "")
+            elif sep in (SPACES, ALIGNED) and line.lstrip()[:1] in "+-.0123456789":
+                line = line.partition(" # ")[0]  # a remark after the numbers
             if sep == SPACES:
                 line = _TOUCHING.sub(r"\1 -", line.strip().replace("\t", " "))
             elif sep == ALIGNED:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from lawsmith.arrays import Floats, Mask
+from lawsmith.dimensions.carried import recorded
 from lawsmith.dimensions.units import describe_unit, means_unknown
 from lawsmith.errors import LawsmithError
-from lawsmith.tables.columns import Source, recorded
+from lawsmith.tables.columns import Source
 from lawsmith.tables.names import find_column, header_units
 
-MAX_COLUMNS = 500
+MAX_COLUMNS = 500  # in use; the search weighs pairs of columns
 _SPARSE = 0.1  # a column with numbers in under this share of the rows goes, so that the rows can stay
 
 
@@ -24,6 +25,9 @@ class Table:
     units: dict[str, str]  # no entry where the unit is unknown
     row_labels: Any  # the frame's index, for the rows kept
     notes: list[str]  # how the table was read, and what was left out
+
+    def column(self, name: str) -> Floats:
+        return self.values[self.names.index(name)]
 
 
 def numeric_table(
@@ -43,18 +47,15 @@ def numeric_table(
     target given apart, are appended by position. With `keep_gaps`, every row stays, infinities too.
     """
     source = Source(data, extra or {})
-    known = [*source.names, *(name for name in recorded(data, "text", list) if name not in source.names)]
+    text = [name for name in recorded(data, "text", list) if name not in source.names]  # read_table left out
+    known = [*source.names, *text]
     ignored = {find_column(name, known) for name in ([ignore] if isinstance(ignore, str) else ignore)}
-    text = known[len(source.names) :]
     wanted = [find_column(name, source.names, text) for name in columns or ()]
     needed = {*wanted, *source.extra, *(find_column(name, source.names, text) for name in require)}
     if clash := sorted(needed & ignored):
         raise LawsmithError(f"column {clash[0]!r} is needed, so it cannot be ignored")
-    chosen = (
-        [name for name in source.names if name not in ignored]
-        if columns is None
-        else [*wanted, *source.extra]
-    )
+    offered = source.names if columns is None else [*wanted, *source.extra]
+    chosen = [name for name in offered if name not in ignored]
     if len(chosen) > MAX_COLUMNS:
         raise LawsmithError(f"a table may have {MAX_COLUMNS} columns in use; this one has {len(chosen):,}")
 
@@ -82,9 +83,8 @@ def numeric_table(
     if not kept and columns is None:
         raise LawsmithError("the table has no column of numbers")
 
-    table = Table(
-        list(kept), source.stack(kept), _choose_units(list(kept), found, units, known), source.rows, notes
-    )
+    units = _choose_units(list(kept), found, units, known)
+    table = Table(list(kept), source.stack(kept), units, source.rows, notes)
     if gaps:
         _drop_rows(table, gaps)
     table.notes += _unit_notes(table)
@@ -100,11 +100,15 @@ def _choose_units(names: list[str], found: dict[str, str], units: Any, known: li
             name = key if key == "*" else find_column(key, known)
         except LawsmithError as error:
             raise LawsmithError(f"in the units: {error}") from None
-        given[name] = (
-            format(unit, "D") if hasattr(unit, "dimensionality") else "?" if unit is None else str(unit)
-        )
+        given[name] = _unit_text(unit)
     texts = {name: given.get(name, found.get(name, given.get("*", "?"))) for name in names}
     return {name: text for name, text in texts.items() if not means_unknown(text)}
+
+
+def _unit_text(unit: Any) -> str:
+    if hasattr(unit, "dimensionality"):  # Pint's
+        return format(unit, "D")
+    return "?" if unit is None else str(unit)
 
 
 def _find_gaps(columns: dict[str, Floats], rows: Any) -> dict[str, Mask]:
@@ -122,13 +126,13 @@ def _find_gaps(columns: dict[str, Floats], rows: Any) -> dict[str, Mask]:
 
 def _sparse_columns(columns: dict[str, Floats], gaps: dict[str, Mask], needed: set[str]) -> list[str]:
     """Columns all but empty, judged on the rows that the needed ones fill."""
-    unusable: Any = np.any([gap for name, gap in gaps.items() if name in needed], axis=0)
-    filled = {name: np.count_nonzero(~(gap | unusable)) for name, gap in gaps.items()}
-    if not filled:
+    if not gaps:
         return []
+    usable = np.ones(len(next(iter(gaps.values()))), bool)
+    for name in needed & gaps.keys():
+        usable &= ~gaps[name]
+    filled = {name: np.count_nonzero(usable & ~gaps.get(name, np.False_)) for name in columns}
     fullest = max(filled.values())
-    if len(gaps) < len(columns):
-        fullest = len(next(iter(gaps.values()))) - np.count_nonzero(unusable)
     return [name for name, count in filled.items() if name not in needed and count < _SPARSE * fullest]
 
 
@@ -145,11 +149,13 @@ def _drop_rows(table: Table, gaps: dict[str, Mask]) -> None:
 
 
 def _unit_notes(table: Table) -> list[str]:
+    if not table.units:
+        return []
     groups: dict[str, list[str]] = {}
-    for name in table.names if table.units else ():
+    for name in table.names:
         try:
             groups.setdefault(describe_unit(table.units.get(name, "?")), []).append(name)
         except LawsmithError as error:
             raise LawsmithError(f"column {name!r}: {error}") from None
     readings = (f"{', '.join(names)}: {reading}" for reading, names in groups.items())
-    return [f"Units were read as follows. {'; '.join(readings)}."] if groups else []
+    return [f"Units were read as follows. {'; '.join(readings)}."]
