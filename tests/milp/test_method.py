@@ -15,8 +15,9 @@ from lawsmith.expressions.language import Language
 from lawsmith.expressions.parse import parse
 from lawsmith.expressions.tree import ONE, postorder, size, var
 from lawsmith.expressions.values import values
-from lawsmith.search.milp.algorithm import Algorithm, Cases
+from lawsmith.search.milp.algorithm import Algorithm
 from lawsmith.search.milp.features import Breeder
+from lawsmith.search.milp.pool import Cases
 from lawsmith.search.settings import Settings
 from lawsmith.search.space import Space
 from lawsmith.search.workers import Budget

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lawsmith.expressions.tree import call, chain, const
+from lawsmith.expressions.tree import const
 from lawsmith.expressions.values import values as evaluate
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.linear import eliminate, solve
-from lawsmith.search.milp.algorithm import Algorithm, Cases, Selection
+from lawsmith.search.milp import tuning
+from lawsmith.search.milp.algorithm import Algorithm
+from lawsmith.search.milp.pool import Cases
+from lawsmith.search.milp.selection import Selection, weighted_sum
 
 if TYPE_CHECKING:
     from lawsmith.search.milp.method import MILP
-
-_MOST_TERMS = 6  # of a formula that is offered to the front
-_PRUNING_ROWS = 1024
 
 
 class _Courier(Islands):
@@ -61,14 +61,14 @@ def _select(problem: Problem, brief: Brief, selection: Selection) -> Harvest:
     harvester.harvest.state, harvester.harvest.work = outcome, outcome.work
     if outcome.relation is None:
         return harvester.harvest
-    features, rows = outcome.relation.features, min(problem.count, _PRUNING_ROWS)
+    features, rows = outcome.relation.features, min(problem.count, tuning.PRUNING_ROWS)
     vectors = np.array([evaluate(tree, problem.X, rows) for tree in features]) * brief.weights[:rows]
-    finite, target = np.flatnonzero(np.isfinite(vectors).all(axis=1)), (problem.y * brief.weights)[:rows]
-    for subset in reversed(list(eliminate(vectors[finite], target, _MOST_TERMS))):
+    target = (problem.y * brief.weights)[:rows]
+    finite = np.flatnonzero(np.isfinite(vectors).all(axis=1))
+    for subset in reversed(list(eliminate(vectors[finite], target, tuning.MOST_TERMS))):
         chosen = finite[subset]
         weights = solve(vectors[chosen], target)[0]
-        terms = (call("mul", const(weight), features[i]) for i, weight in zip(chosen, weights, strict=True))
-        harvester.offer(problem.space.encode(chain("add", terms)))
+        harvester.offer(problem.space.encode(weighted_sum(weights, [features[i] for i in chosen])))
         if harvester.harvest.is_exact:
             break
     return harvester.harvest

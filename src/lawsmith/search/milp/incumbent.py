@@ -1,23 +1,18 @@
 """A first solution for the MILP. Its relaxation is weak, so branch and bound finds good ones late."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
 
-from lawsmith.arrays import Floats, Ints
+from lawsmith.arrays import Floats, Ints, Mask
 from lawsmith.search.linear import eliminate, solve
-from lawsmith.search.milp.programs import Program
+from lawsmith.search.milp import tuning
+from lawsmith.search.milp.programs import Cuts, Program
 
-INCUMBENT_WORK = 4e-4  # for each feature
-_FORWARD_TERMS, _BACKWARD_TERMS = 7, 12  # at most
-_BEAM_ENTRIES = 200_000  # numbers in the beam, which is 125 subsets wide for 40 features
-_TRIED = 3  # of the best subsets of each size, since some break the bounds
 _EXACT = 1e-14  # squared errors below this are rounding, so price alone ranks them
 _DEPENDENT = 1e-18  # the squared length left of a feature that a subset spans
-
-Cuts = Sequence[Sequence[int]]
 
 
 @np.errstate(all="ignore")
@@ -26,9 +21,10 @@ def incumbent(program: Program, penalty: float | Floats, excluded: Cuts) -> Floa
     # Least squares towards 0 on the rows and 1 at the anchor gives a multiple of least squares under Eq. 3.
     vectors = np.column_stack([program.values, program.anchor])
     target = np.append(np.zeros(program.values.shape[1]), 1.0)
-    best, least, prices = None, math.inf, np.full(len(vectors), penalty)
-    forward = _forward(vectors, target, prices, excluded)
-    for chosen in chain(forward, eliminate(vectors, target, _BACKWARD_TERMS)):
+    prices = np.full(len(vectors), penalty)
+    forward = _beam_search(vectors, target, prices, excluded)
+    best, least = None, math.inf
+    for chosen in chain(forward, eliminate(vectors, target, tuning.BACKWARD_TERMS)):
         if prices[chosen].sum() >= least or any(set(cut) <= set(chosen.tolist()) for cut in excluded):
             continue
         weights = np.zeros(len(vectors))
@@ -40,26 +36,42 @@ def incumbent(program: Program, penalty: float | Floats, excluded: Cuts) -> Floa
     return best
 
 
-def _forward(vectors: Floats, target: Floats, prices: Floats, excluded: Cuts) -> Iterator[Ints]:
-    """Beam search: the best few subsets of each size that pass the cuts."""
+def _beam_search(vectors: Floats, target: Floats, prices: Floats, excluded: Cuts) -> Iterator[Ints]:
+    """The best few subsets of each size that pass the cuts, by error times price."""
     count = len(vectors)
     # For each subset in the beam: its members, and what it leaves of every vector and, last, of the target.
     members = np.zeros((1, count), bool)
     left = np.asarray(np.linalg.qr(np.vstack([vectors, target]).T, mode="r")).T[None]
-    width = max(_BEAM_ENTRIES // left.size, _TRIED)
-    for _ in range(_FORWARD_TERMS):
+    width = max(tuning.BEAM_ENTRIES // left.size, tuning.TRIED_SUBSETS)
+    for _ in range(tuning.FORWARD_TERMS):
         squares = np.einsum("bvr,bvr->bv", left, left)
-        errors = squares[:, -1:] - np.square(left[:, :-1] @ left[:, -1, :, None])[..., 0] / squares[:, :-1]
-        errors = errors.clip(min=_EXACT) * ((members @ prices)[:, None] + prices)
-        errors[members | (squares[:, :-1] < _DEPENDENT)] = np.inf
-        for cut in map(list, excluded):
-            errors[np.ix_(members[:, cut].sum(axis=1) == len(cut) - 1, cut)] = np.inf
-        best = np.argsort(errors, axis=None, kind="stable")[: min(2 * width, np.isfinite(errors).sum())]
-        parents, added = np.divmod(best, count)
-        grown = members[parents] | (added[:, None] == np.arange(count))
-        distinct = np.sort(np.unique(np.packbits(grown, axis=1), axis=0, return_index=True)[1])[:width]
-        parents, added, members = parents[distinct], added[distinct], grown[distinct]
-        yield from map(np.flatnonzero, members[:_TRIED])
-        axes = left[parents, added] / np.sqrt(squares[parents, added])[:, None]
+        lengths, errors = squares[:, :-1], squares[:, -1:]
+        gains = np.square(left[:, :-1] @ left[:, -1, :, None])[..., 0] / lengths
+        scores = (errors - gains).clip(min=_EXACT) * ((members @ prices)[:, None] + prices)
+        scores[_barred(members, excluded) | (lengths < _DEPENDENT)] = np.inf
+        parents, added, members = _best_growths(members, scores, width)
+        yield from map(np.flatnonzero, members[: tuning.TRIED_SUBSETS])
+        axes = left[parents, added] / np.sqrt(lengths[parents, added])[:, None]
         left = left[parents]
-        left -= (left @ axes[:, :, None]) * axes[:, None, :]
+        left -= (left @ axes[:, :, None]) * axes[:, None, :]  # a step of Gram-Schmidt
+
+
+def _barred(members: Mask, excluded: Cuts) -> Mask:
+    """For each subset, the features that it has already, or that would complete a cut."""
+    barred = members.copy()
+    for cut in map(list, excluded):
+        lacks_one = members[:, cut].sum(axis=1) == len(cut) - 1
+        barred[np.ix_(lacks_one, cut)] = True
+    return barred
+
+
+def _best_growths(members: Mask, scores: Floats, width: int) -> tuple[Ints, Ints, Mask]:
+    """The next beam: each subset's parent, the feature added, and its members."""
+    count = members.shape[1]
+    # Several parents can grow into one subset, so more are taken than will be kept.
+    best = np.argsort(scores, axis=None, kind="stable")[: min(2 * width, np.isfinite(scores).sum())]
+    parents, added = np.divmod(best, count)
+    grown = members[parents] | (added[:, None] == np.arange(count))
+    _, firsts = np.unique(np.packbits(grown, axis=1), axis=0, return_index=True)
+    distinct = np.sort(firsts)[:width]
+    return parents[distinct], added[distinct], grown[distinct]

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
 from lawsmith.errors import LawsmithError
 from lawsmith.expressions.language import Language
+from lawsmith.search.parameters import check_real, check_switch, check_whole
 
 if TYPE_CHECKING:
     from lawsmith.search.explicit.schedule import Schedule, Task
@@ -59,26 +59,19 @@ class MILP:
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or not least <= int(value) <= most:
-                span = f"from {least} to {most}" if most < math.inf else f"of {least} or more"
-                raise LawsmithError(f"MILP's {name} must be a whole number {span}, not {value!r}")
-        for name in ("c", "penalty", "upper", "lower", "screening_penalty"):
-            value, sign = getattr(self, name), -1 if name == "lower" else 1
-            if not isinstance(value, Real) or not _SMALLEST <= sign * float(value) <= _LARGEST:
-                low, high = sorted([sign * _SMALLEST, sign * _LARGEST])
-                raise LawsmithError(f"MILP's {name} must be a number from {low:g} to {high:g}, not {value!r}")
-        if self.follow_noise not in (True, False):
-            raise LawsmithError(f"MILP's follow_noise must be True or False, not {self.follow_noise!r}")
+            check_whole(f"MILP's {name}", getattr(self, name), least, most)
+        for name in ("c", "penalty", "upper", "screening_penalty"):
+            check_real(f"MILP's {name}", getattr(self, name), _SMALLEST, _LARGEST)
+        check_real("MILP's lower", self.lower, -_LARGEST, -_SMALLEST)
+        check_switch("MILP's follow_noise", self.follow_noise)
         if self.operators is not None:
             object.__setattr__(self, "operators", Language.of(self.operators).operators)
 
     def language(self, outer: Language) -> Language:
         """What features are made of, in a search whose results are written in `outer`."""
-        given = self.operators or (
-            PAPER_OPERATORS if outer.operators == Language.of().operators else outer.operators
-        )
-        own = Language.of(given, int(self.max_feature_size))
+        is_default = outer.operators == Language.of().operators
+        operators = self.operators or (PAPER_OPERATORS if is_default else outer.operators)
+        own = Language.of(operators, int(self.max_feature_size))
         if missing := [op for op in own.operators if op not in outer.usable]:
             raise LawsmithError(
                 f"MILP's operators include {missing[0]!r}; add it to the estimator's operators too"
