@@ -55,7 +55,7 @@ def test_length_and_a_wrong_dimension_are_priced_in_bits():
 
 def test_a_feature_already_in_the_basis_gains_nothing():
     rng = np.random.default_rng(2)
-    features = bank(rng).first(2)
+    features = bank(rng).take(slice(2))
     picks = screen(features, single(rng.normal(size=ROWS), features.values[0].astype(float)), 3, ROWS, 0.0)
     assert picks.features[0].tolist() == [1, 0, -1]
     assert picks.scores[0, 1] == pytest.approx(picks.before[0], rel=1e-4)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from itertools import combinations, product
 
@@ -39,7 +38,7 @@ def _normal_form(tree: Node, algebra: Algebra) -> Node:
 def _where_allowed(tree: Node, algebra: Algebra, change: Callable[[Node, Algebra], Node]) -> Node:
     if not algebra.holes_only:
         return change(tree, algebra)
-    within = replace(algebra, holes_only=False)
+    within = algebra._replace(holes_only=False)
     return transform(tree, lambda n: n._replace(args=(change(n.args[0], within),)) if n.op == "hole" else n)
 
 

@@ -5,8 +5,8 @@ quantities known to be positive.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,8 +72,7 @@ def merged(first: Factors, second: Factors) -> Factors:
     return tuple(sorted(exponents.items()))
 
 
-@dataclass(frozen=True)
-class Algebra:
+class Algebra(NamedTuple):
     """Converts between trees and Terms. With `loose`, every term gets a free coefficient."""
 
     positive: frozenset[int] = frozenset()  # columns that are never negative
@@ -82,11 +81,15 @@ class Algebra:
     holes_only: bool = False  # for a template, whose outline must stay as it was written
 
     def terms(self, node: Node) -> Terms:
-        op, args = node.op, node.args
-        if op == "num" or (op == "const" and not node.label):
-            return {(): Fitted(node.value) if op == "const" else node.value} if node.value else {}
-        if not args:
+        """The caller may change the result."""
+        if node.args:
+            return _remembered_terms(self, node).copy()
+        if node.op == "var" or node.label:
             return {((node, 1.0),): 1.0}
+        return {(): Fitted(node.value) if node.op == "const" else node.value} if node.value else {}
+
+    def _call_terms(self, node: Node) -> Terms:
+        op, args = node.op, node.args
         first = self.terms(args[0])
         if op in ("add", "sub"):
             for factors, coefficient in self.terms(args[1]).items():
@@ -254,6 +257,10 @@ class Algebra:
                     *factors[place + 1 :],
                 )
         return coefficient, factors
+
+
+# Factoring and polishing take the same subtrees apart again and again.
+_remembered_terms = lru_cache(maxsize=4096)(Algebra._call_terms)
 
 
 def _product_tree(coefficient: float, factors: Factors, exact_powers: bool) -> Node:

@@ -30,9 +30,6 @@ class Features(NamedTuple):
     def take(self, chosen: slice | Ints) -> "Features":
         return Features(*(field[chosen] for field in self))
 
-    def first(self, count: int) -> "Features":
-        return self.take(slice(count))
-
     def numbered(self, start: int, stop: int) -> "Features":
         return self.take(slice(*np.searchsorted(self.numbers, [start, stop])))
 
@@ -54,9 +51,11 @@ class Picks(NamedTuple):
     before: Floats  # (queries,): the sum of squares that the basis alone leaves
 
 
-def unit_features(values: Floats, chosen: Ints, keys: Floats, bits: Floats) -> Features:
-    """The chosen lines of each array, ready for screening."""
-    unit, squares = np.empty((2, len(chosen), values.shape[1]), np.float32)
+def unit_features(
+    values: Floats, chosen: Ints, keys: Floats, bits: Floats, rows: int | None = None
+) -> Features:
+    """The chosen lines of each array, on all rows or on the leading `rows`, ready for screening."""
+    unit, squares = np.empty((2, len(chosen), rows or values.shape[1]), np.float32)
     lengths = np.empty(len(chosen))
     _normalise(values, chosen, unit, squares, lengths)
     return Features(unit, squares, keys[chosen], bits[chosen], lengths, np.arange(len(chosen)))
@@ -92,11 +91,11 @@ def screen(features: Features, queries: Queries, picks: int, evidence: float, un
 def _normalise(values: Floats, chosen: Ints, unit: Floats, squares: Floats, lengths: Floats) -> None:
     for f in range(len(chosen)):
         source, total = values[chosen[f]], 0.0
-        for i in range(len(source)):
+        for i in range(unit.shape[1]):
             total += source[i] * source[i]
         lengths[f] = np.sqrt(total) if total else 1.0
         shrink = 1 / lengths[f]
-        for i in range(len(source)):
+        for i in range(unit.shape[1]):
             entry = source[i] * shrink if abs(source[i] * shrink) > _TINY else 0.0
             unit[f, i], squares[f, i] = entry, entry * entry
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -67,7 +67,7 @@ class Space:
 
     @cached_property
     def loose_algebra(self) -> Algebra:
-        return replace(self.algebra, loose=True)
+        return self.algebra._replace(loose=True)
 
     def encode(self, tree: Node) -> Program:
         return encode(tree, self.language.defined)

@@ -7,9 +7,10 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import Node
+from lawsmith.kernels.features import MONOMIAL, RECIPE, A, centred_logs
 from lawsmith.kernels.program import Program
 from lawsmith.kernels.screen import Features, unit_features
-from lawsmith.search.bank.enumeration import MONOMIAL, Enumeration, Hint
+from lawsmith.search.bank.enumeration import Enumeration, Hint
 from lawsmith.search.space import Space
 
 __all__ = ["Bank", "Hint"]
@@ -34,44 +35,47 @@ class Bank:
         self.space, self.X = space, X
         self._all = Enumeration(space, X, columns, size, hints, scans)
         self._programs: dict[int, Program] = {}
-        self.members = np.flatnonzero(self._all.visible[: self._all.count])
+        self._pool = self._all.pool
+        self.members = np.flatnonzero(self._pool.visible[: self._all.count])
         self.scanned = int(np.searchsorted(self.members, self._all.scanned))
-        self.recipes = self._all.sources[self.members, 0].astype(int)  # the number of each feature's
+        self.recipes = self._pool.sources[self.members, RECIPE].astype(int)  # the number of each feature's
 
     @cached_property
     def features(self) -> Features:
-        return unit_features(self._all.values, self.members, self._all.keys, self._all.costs)
+        pool = self._pool
+        return unit_features(pool.rows.X, self.members, pool.keys, pool.costs, self.X.shape[1])
+
+    @property
+    def logs(self) -> Features:
+        """log|g| less its mean, where that is no sum of others: not for products, powers or exponentials."""
+        return self._logs[0]
+
+    @property
+    def positive_logs(self) -> Features:
+        """`logs`, with those that cannot take a real exponent priced out."""
+        return self._logs[1]
 
     @cached_property
-    def log_members(self) -> Ints:
-        """The features whose logarithm is no sum of others': not products, powers or exponentials."""
+    def _logs(self) -> tuple[Features, Features]:
+        pool, numbers = self._pool, self._with_own_logs()
+        members = self.members[numbers]
+        values, positive = np.empty((len(members), self.X.shape[1])), np.empty(len(members), bool)
+        centred_logs(pool.rows.X, members, values, positive)
+        logs = unit_features(values, np.arange(len(values)), pool.keys[members], pool.costs[members])
+        logs = logs._replace(numbers=numbers)
+        return logs, logs._replace(bits=np.where(positive, logs.bits, np.inf))
+
+    def _with_own_logs(self) -> Ints:
         composite = ("mul", "div", "square", "sqrt", "exp")
         plain = [own.pattern.op not in composite or bool(own.grid) for own in self._all.recipes]
         keep, monomials = np.array([*plain, False, True])[self.recipes], self.recipes == MONOMIAL
-        exponents = self._all.exponents[self._all.sources[self.members[monomials], 1].astype(int)]
+        exponents = self._all.exponents[self._pool.sources[self.members[monomials], A].astype(int)]
         keep[monomials] = (exponents.sum(axis=1) >= 0) & (np.abs(exponents).max(axis=1, initial=0) == 1)
         keep[0] = False
         return np.flatnonzero(keep)
 
-    @cached_property
-    def logs(self) -> Features:
-        """log|g| less its mean, for g in `log_members`."""
-        members = self.members[self.log_members]
-        with np.errstate(all="ignore"):
-            logs = np.log(np.abs(self._all.values[members]))
-        logs[~np.isfinite(logs)] = 0
-        logs -= logs.mean(axis=1, keepdims=True)
-        own = unit_features(logs, np.arange(len(logs)), self._all.keys[members], self._all.costs[members])
-        return own._replace(numbers=self.log_members)
-
-    @cached_property
-    def positive_logs(self) -> Features:
-        """`logs`, with those that cannot take a real exponent priced out."""
-        positive = self.values(self.log_members).min(axis=1) >= 0
-        return self.logs._replace(bits=np.where(positive, self.logs.bits, np.inf))
-
     def values(self, features: Ints | int) -> Floats:
-        return self._all.values[self.members[features]]
+        return self._pool.rows.X[self.members[features], : self.X.shape[1]]
 
     def tree(self, feature: int) -> Node:
         return self._all.tree(self.members[feature])

@@ -90,6 +90,6 @@ def monomial_values(exponents: Floats, X: Floats) -> Floats:
     """(monomials, rows)."""
     result = np.ones((len(exponents), X.shape[1]))
     for powers, column in zip(exponents.T, X, strict=True):
-        distinct, which = np.unique(powers, return_inverse=True)
-        result *= (column ** distinct[:, None])[which]
+        distinct = np.array(sorted(set(powers.tolist())))
+        result *= (column ** distinct[:, None])[distinct.searchsorted(powers)]
     return result

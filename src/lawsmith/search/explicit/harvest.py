@@ -1,7 +1,7 @@
 """What a task is told, and how it turns rough formulas into what it hands back."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -74,6 +74,7 @@ class Brief(NamedTuple):
     standings: Standings
     leaders: Standings  # those among them that a new formula must be measured against
     is_noisy: bool  # whether the best formula's residuals are mostly noise
+    is_glance: bool = False  # whether only an exact formula is worth any work yet
 
 
 class Lead(NamedTuple):
@@ -90,6 +91,7 @@ class Harvest:
     leads: list[Lead] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
     visited: list[Lead] = field(default_factory=list)  # leads that refinement has tried
+    deferred: list[Program] = field(default_factory=list)  # what a glance put aside as inexact
     work: float = 0.0
     state: Any = None  # for the task's successor in the next round
 
@@ -112,6 +114,9 @@ class Harvester:
         spread = self.objective.spread(prediction, parameters)
         self._charge(len(program), 0.3)
         if spread == math.inf or (not eager and self._is_known(spread, len(program))):
+            return None
+        if self.brief.is_glance and not eager and spread > _NEARLY_EXACT:
+            self.harvest.deferred.append(program)
             return None
         self._charge(0, 0.7)
         tree = simplify(space.decode(program), space.algebra)
@@ -165,7 +170,8 @@ class Harvester:
         thorough = (
             self.brief.is_noisy and length < self._bars[0, -1] + _CONTENDING_BITS and size(lead.tree) < 30
         )
-        if self.brief.is_noisy or size(lead.tree) < _SHORT or lead.spread < _NEARLY_EXACT:
+        is_short = size(lead.tree) < _SHORT and not self.brief.is_glance
+        if self.brief.is_noisy or is_short or lead.spread < _NEARLY_EXACT:
             candidate, fits = polish(self.problem, self.objective, lead.tree, thorough)
         else:  # a long approximation to a clean law will soon be overtaken
             candidate, fits = measure(self.problem, self.objective, lead.tree, None), 0
@@ -185,3 +191,12 @@ class Harvester:
     def _charge(self, nodes: int, fits: float) -> None:
         passes = 2 if self.objective.reweights else 1
         self.harvest.work += fits * passes * (_FORMULA_WORK + _NODE_ROW_WORK * nodes * self.problem.count)
+
+
+def take_up(problem: Problem, brief: Brief, programs: Sequence[Program]) -> Harvest:
+    """A task: offer what a glance deferred. The shortest go first, and raise the bar for the rest."""
+    harvester = Harvester(problem, brief)
+    for program in sorted(programs, key=len):
+        if not harvester.harvest.is_exact:
+            harvester.offer(program)
+    return harvester.harvest

@@ -8,7 +8,7 @@ from lawsmith.arrays import Floats
 from lawsmith.search.bank.build import Bank, Hint
 from lawsmith.search.explicit.problem import Problem
 
-_FEATURE_ROW_WORK, _BANK_WORK = 1.5e-8, 4e-3
+_FEATURE_ROW_WORK, _BANK_WORK = 5e-9, 1.2e-3
 
 
 class Lane(NamedTuple):

@@ -1,18 +1,23 @@
 """log|y| against the logarithms of the columns: power laws, and what bends a law away from one."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import Node, call, chain, const, monomial, var
 from lawsmith.search.bank.monomials import monomial_values
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.length import PRECISION, description_length
 from lawsmith.search.linear import eliminate, rounded_exponents, solve
+from lawsmith.search.space import CONSTANT_BITS
 
 _STRAIGHT = 0.12  # of the strongest curvature: a column with less only multiplies the law
+_STRAIGHT_LINE = 1e-9  # logarithms that scatter less than this lie on a power law
 _ROBUST_PASSES = 4
 _MOST_FACTORS, _SCREENED_ROWS = 16, 1500
 
@@ -51,34 +56,53 @@ def scaled_to_fit(tree: Node, values: Floats, target: Floats) -> Node:
 
 
 def power_laws(problem: Problem, brief: Brief, columns: Sequence[int]) -> Harvest:
-    """A task: a constant, and power laws under relative and under additive errors."""
-    columns = _most_telling(problem, columns)
-    harvester, space, X = Harvester(problem, brief), problem.space, problem.X[list(columns)]
+    """A task: a constant, and power laws. A glance tries only those in all the columns."""
+    harvester, space = Harvester(problem, brief), problem.space
     harvester.offer(space.encode(const(np.median(problem.y) or problem.y.mean())), eager=True)
+    trees = _power_laws(problem, brief, _most_telling(problem, columns))
+    for place, tree in enumerate(islice(trees, 2 if brief.is_glance else None)):
+        if not harvester.harvest.is_exact:
+            harvester.offer(space.encode(tree), eager=not (brief.is_glance and place))
+        if harvester.harvest.is_exact:
+            break
+    return harvester.harvest
+
+
+def _power_laws(problem: Problem, brief: Brief, columns: Sequence[int]) -> Iterator[Node]:
+    """Under relative errors, then additive ones; with exponents rounded, then free."""
+    X = problem.X[list(columns)]
     logs, defined = log_sizes(np.vstack([X, problem.y]))
     design, steps = np.vstack([np.ones(problem.count), logs[:-1]]), np.append(0.0, exponent_steps(X))
     seen = set()
-    for weights in (defined * 1.0, defined * np.abs(problem.y) * brief.objective.precision):
-        if harvester.harvest.is_exact or not defined.any():
-            break
-        weights = _robust(design, logs[-1], weights)
+    for weights in (1.0, np.abs(problem.y) * brief.objective.precision) if defined.any() else ():
+        weights = defined * weights
+        if not brief.is_glance:
+            weights = _robust(design, logs[-1], weights)
         vectors, target = design * weights, logs[-1] * weights
-        subsets = [np.arange(len(design))]
-        if solve(vectors, target)[1].std() > 1e-9 * weights.mean():
-            price = np.append(1e-9, np.ones(len(X)))  # the constant always stays
-            subsets = list(eliminate(vectors, target, min(len(design), problem.count - 2), price))[:-1]
-            subsets = subsets[:1] + _significant(vectors, target, subsets)
-        for subset in subsets:
+        for subset in _subsets(vectors, target, weights.mean(), brief.is_glance):
             exact, free = np.zeros((2, len(design)))
             exact[subset] = rounded_exponents(vectors[subset], target, steps[subset])
             free[subset] = solve(vectors[subset], target)[0]
             for exponents in (exact[1:], np.where(steps == 1, exact, free)[1:]):
-                if (mark := tuple(exponents.round(2))) not in seen and not harvester.harvest.is_exact:
+                if (mark := tuple(exponents.round(2))) not in seen:
                     seen.add(mark)
                     tree = power_product(full_exponents(problem, columns, exponents))
-                    values = monomial_values(exponents[None], X)[0]
-                    harvester.offer(space.encode(scaled_to_fit(tree, values, problem.y)), eager=True)
-    return harvester.harvest
+                    yield scaled_to_fit(tree, monomial_values(exponents[None], X)[0], problem.y)
+
+
+def _subsets(vectors: Floats, target: Floats, weight: float, is_glance: bool) -> list[Ints]:
+    """Of the constant and the columns: as many as the rows can fix, and the two of least description length."""
+    rows, every = len(target), np.arange(len(vectors))
+    if (is_glance and len(every) <= rows - 2) or solve(vectors, target)[1].std() <= _STRAIGHT_LINE * weight:
+        return [every]
+    price = np.where(every, 1.0, 1e-9)  # the constant always stays
+    subsets = list(eliminate(vectors, target, min(len(every), rows - 2), price))[:-1]
+
+    def length(subset: Ints) -> float:
+        error = np.square(solve(vectors[subset], target)[1]).sum() + PRECISION**2
+        return description_length(CONSTANT_BITS * len(subset), len(subset), math.sqrt(error), rows)
+
+    return subsets[:1] + sorted(subsets, key=length)[:2]
 
 
 def power_product(exponents: Floats) -> Node:
@@ -145,14 +169,3 @@ def _robust(design: Floats, target: Floats, weights: Floats) -> Floats:
             break
         robust = weights / np.hypot(1, errors / (3 * np.median(errors[weights > 0]) + 1e-15))
     return robust
-
-
-def _significant(vectors: Floats, target: Floats, subsets: list[Floats]) -> list[Floats]:
-    """The two subsets of least description length."""
-    rows = len(target)
-
-    def length(subset: Floats) -> float:
-        error = np.square(solve(vectors[subset], target)[1]).sum() + 1e-24
-        return float((rows - len(subset)) / 2 * np.log2(error) + len(subset) * (4 + np.log2(rows) / 2))
-
-    return sorted(subsets, key=length)[:2]

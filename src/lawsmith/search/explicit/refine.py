@@ -241,6 +241,6 @@ def _distinct(errors: Floats, priorities: Floats, count: int) -> list[int]:
     """The first few by priority, leaving out any with the same error as an earlier one."""
     chosen: dict[int, int] = {}
     for index in np.argsort(priorities)[: 3 * count].tolist():
-        if priorities[index] < math.inf and len(chosen) < count:
+        if priorities[index] < math.inf and 0 < errors[index] < math.inf and len(chosen) < count:
             chosen.setdefault(round(math.log(errors[index]) / _SAME), index)
     return list(chosen.values())

@@ -57,6 +57,8 @@ def run(
             return "exact"
         if budget.left <= 0:
             return budget.reason
+        if schedule.is_glancing:
+            continue
         best = state.front.best
         if leader is None or state.front.rank(best) < _less(state.front.rank(leader), _GAIN_BITS):
             gained_at = budget.work

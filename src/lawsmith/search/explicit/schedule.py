@@ -11,7 +11,7 @@ import numpy as np
 from lawsmith.expressions.tree import Node, postorder, skeleton, variables
 from lawsmith.search.bank.build import Hint
 from lawsmith.search.explicit.alike import alike_tasks
-from lawsmith.search.explicit.harvest import Taste
+from lawsmith.search.explicit.harvest import Taste, take_up
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
 from lawsmith.search.explicit.objective import Objective
@@ -57,21 +57,28 @@ class Schedule:
         self.islands = Islands()
         self.varying = varying_columns(self.problem)
         self._most_columns = max(self.problem.count // _ROWS_A_COLUMN, 2)
+        self.is_glancing = False
         self._round, self._built = 0, set[Lane]()
 
     def rounds(self) -> Iterator[Sequence[Task]]:
         state, problem = self.state, self.problem
         columns = relevant_columns(problem, self.varying, problem.y, [], self._most_columns)
+        glance, self.is_glancing = state.brief()._replace(is_glance=True), True
+        yield [partial(power_laws, brief=glance, columns=columns)]
+        if self.varying:
+            openings = self._openings(0)
+            lane = self.lane(openings, _SMALL, _CLEAN_ROWS)
+            views = openings.views(glance, lane, _SMALL_BEAM, openings.prefactors[:2])
+            libraries = openings.libraries(
+                glance,
+                relevant_columns(problem, self.varying, problem.y, list(openings.columns), _MOST_ALIKE),
+            )
+            yield [*views[:2], libraries[0], views[2], libraries[1], *views[3:]]
+        self.is_glancing = False
         yield [partial(power_laws, brief=state.brief(), columns=columns)]
         if not self.varying:
             return
-        openings, brief = self._openings(0), state.brief()
-        lane = self.lane(openings, _SMALL, _CLEAN_ROWS)
-        views = openings.views(brief, lane, _SMALL_BEAM, openings.prefactors[:2])
-        libraries = openings.libraries(
-            brief, relevant_columns(problem, self.varying, problem.y, list(openings.columns), _MOST_ALIKE)
-        )
-        yield [*views[:2], libraries[0], views[2], libraries[1], *views[3:]]
+        yield [partial(take_up, brief=state.brief(), programs=state.deferred)]
         yield self.walks(lane, TASKS, _TASK_WORK / 2)
         for cycle in count(1):
             if tasks := alike_tasks(state, self.varying, cycle - 1):

@@ -9,6 +9,7 @@ import numpy as np
 from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import Node, skeleton, variables
 from lawsmith.kernels.fit import fit
+from lawsmith.kernels.program import Program
 from lawsmith.search.explicit.fitting import QUICK, Candidate, measure, predict, refit
 from lawsmith.search.explicit.front import Front
 from lawsmith.search.explicit.harvest import Brief, Harvest
@@ -34,6 +35,7 @@ class State:
         self.front, self.leads = Front(problem.space.language, objective), Leads()
         self.pattern = Pattern(True, 1.0)
         self.prediction: Floats = problem.y  # the best formula's
+        self.deferred: list[Program] = []
         self.rounds = 0
         self._reviewed: Node | None = None
         self._noise_read_at = math.inf  # the least spread at that time
@@ -62,6 +64,7 @@ class State:
 
     def absorb(self, harvest: Harvest) -> None:
         self.leads.add(harvest.leads, harvest.visited)
+        self.deferred += harvest.deferred
         for candidate in harvest.candidates:
             self.front.add(candidate)
 

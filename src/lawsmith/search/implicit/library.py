@@ -174,7 +174,7 @@ def scanned(cloud: Cloud, columns: Sequence[int], X: Floats) -> Library:
 def _scan(recipe: Recipe, argument: Node, key: float, X: Floats) -> Library:
     assert recipe.grid
     a = evaluate(argument, X, X.shape[1])
-    numbers = np.array(recipe.grid(np.sort(a[:_SHUFFLED_ROWS]))).T
+    numbers = np.vstack(recipe.grid(np.sort(a[None, :_SHUFFLED_ROWS]))).T
     operands = [np.tile(a, len(numbers)), a, *np.repeat(numbers.T, len(a), axis=1)]
     return Library(
         evaluate(recipe.pattern, operands, len(operands[0])).reshape(len(numbers), len(a)),
