@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from lawsmith.results.equation import Constant
 from lawsmith.results.nature import match
 
 _ENDLESS_NODES = 3.5  # the price of a number such as 17.7777…: more than the two nodes that it may save
+_SWAMPED = 1e-4  # of a scale's zero: beside it, smaller values look linear in any smooth function of them
+_FINEST = 1e-14  # the least relative error that sets a constant's digits; arithmetic is no better
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,19 @@ class Frame:
         *inputs, target = coherent([*self.units, self.target_unit])
         return [*inputs, Conversion(target.factor) if self.own_zero else target]
 
+    def for_target(self, y: Floats) -> "Frame":
+        """Values such as 1e-9 °C would be lost beside 273.15, so they are left on their own scale."""
+        factor, offset = self.conversions[-1]
+        return (
+            replace(self, own_zero=True) if offset and factor * np.abs(y).max() < _SWAMPED * offset else self
+        )
+
     def for_template(self, tree: Node) -> "Frame":
         """A free term takes up the zero of °C, so T0 in `T0 + A*exp(-k*t)` can be a reading."""
         nodes = postorder(tree)
         free = any(term.op == "const" and nodes.count(term) == 1 for term in _terms(tree))
-        return replace(self, own_zero=free and self.conversions[-1].factor == 1 and self._is_a_reading(tree))
+        reading = free and self.conversions[-1].factor == 1 and self._is_a_reading(tree)
+        return replace(self, own_zero=self.own_zero or reading)
 
     @property
     def dimensions(self) -> tuple[Dimension | None, ...]:
@@ -90,11 +101,12 @@ class Frame:
         used = [self.conversions[i] for i in [*variables(tree), -1]]
         if all(conversion == Conversion() for conversion in used):
             return tree
-        tree = substitute(tree, [_done(var(i), own) for i, own in enumerate(self.conversions[:-1])])
         if algebra is None:
-            return _undone(tree, self.conversions[-1])
+            return self._outward_as_written(tree)
+        tree = substitute(tree, [_done(var(i), own) for i, own in enumerate(self.conversions[:-1])])
         positive = frozenset(i for i in algebra.positive if not self.conversions[i].offset)
-        cost, (factor, offset) = partial(_written_length, fitted=len(constants(tree))), self.conversions[-1]
+        factor, offset = self.conversions[-1]
+        cost = partial(_written_length, fitted=len(constants(tree)))
         shorten = partial(shortest, algebra=Algebra(positive, False, algebra.exact_powers), cost=cost)
         merged = shorten(_undone(tree, self.conversions[-1]))
         if not offset:
@@ -102,6 +114,26 @@ class Frame:
         # The target's zero stays a term of its own, unless it really merges with another.
         apart = call("sub", shorten(_scaled(tree, factor, divide=True)), num(tidied(offset / factor)))
         return merged if cost(merged) + 1 < cost(apart) else apart
+
+    def _outward_as_written(self, tree: Node) -> Node:
+        """A template's numbers stay as they are. Each product's conversions follow it, as one factor."""
+
+        def split(node: Node) -> tuple[Node, float]:
+            if node.op == "var":
+                conversion = self.conversions[int(node.value)]
+                return (_done(node, conversion), 1.0) if conversion.offset else (node, conversion.factor)
+            if not node.args:
+                return node, 1.0
+            args, factors = zip(*map(split, node.args), strict=True)
+            if node.op in ("mul", "div"):
+                return node._replace(args=args), factors[0] * factors[1] ** (1 if node.op == "mul" else -1)
+            if node.op in ("add", "sub", "neg") and len(set(factors)) == 1:
+                return node._replace(args=args), factors[0]
+            return node._replace(args=tuple(map(_followed_by, args, factors))), 1.0
+
+        (bare, factor), target = split(tree), self.conversions[-1]
+        scaled = _followed_by(bare, factor / target.factor)
+        return call("sub", scaled, num(tidied(target.offset / target.factor))) if target.offset else scaled
 
     def describe_numbers(
         self, tree: Node, errors: Sequence[float], lone_errors: Sequence[float], labels: Sequence[str] = ()
@@ -112,24 +144,30 @@ class Frame:
         text, where rounding to the usual, larger errors could spoil the fit.
         """
         nodes, (physical, written) = postorder(tree), self._assignments(tree)
-        units: dict[Node, str] = {}
-        for node, dimension, symbols in zip(nodes, physical.dimensions, written.dimensions, strict=True):
+        units = self._units_of_numbers(tree, physical, written)
+        described = []
+        for leaf, error, lone in zip(constants(tree), errors, lone_errors, strict=True):
+            unit, name = units.get(leaf, ""), labels[leaf.label - 1] if leaf.label and labels else ""
+            digits = _digits(leaf.value, lone)
+            described.append(Constant(leaf.value, error, unit, digits, name, match(leaf.value, error, unit)))
+        for node, following in pairwise([*nodes, tree]):
+            trivial = following.op == "pow" or abs(node.value) == 1  # an exponent, or the 1 of 1/x
+            if node.op == "num" and (node in units or not trivial):
+                described.append(Constant(node.value, 0.0, units.get(node, "")))
+        return tuple(described), self._references(nodes, physical, written)
+
+    def _units_of_numbers(self, tree: Node, physical: Assignment, written: Assignment) -> dict[Node, str]:
+        units = {}
+        for node, dimension, symbols in zip(
+            postorder(tree), physical.dimensions, written.dimensions, strict=True
+        ):
             if node.op in ("const", "num") and (dimension or (node.op == "const" and _is_scaled(symbols))):
                 units[node] = str(symbols)
         if self._is_a_reading(tree):
             units |= {term: str(self.target_unit) for term in _terms(tree) if term.op == "const"}
-        described = []
-        for leaf, error, lone in zip(constants(tree), errors, lone_errors, strict=True):
-            unit, share = units.get(leaf, ""), max(lone / abs(leaf.value), 1e-14) if leaf.value else 1.0
-            decade = math.floor(math.log10(abs(leaf.value))) if leaf.value else 0
-            digits = decade - math.floor(math.log10(min(share, 1.0) * abs(leaf.value or 1.0) / 2)) + 1
-            name = labels[leaf.label - 1] if leaf.label and labels else ""
-            described.append(
-                Constant(leaf.value, error, unit, max(digits, 2), name, match(leaf.value, error, unit))
-            )
-        for node, following in zip(nodes, [*nodes[1:], tree], strict=True):
-            if node.op == "num" and (node in units or (following.op != "pow" and abs(node.value) != 1)):
-                described.append(Constant(node.value, 0.0, units.get(node, "")))
+        return units
+
+    def _references(self, nodes: list[Node], physical: Assignment, written: Assignment) -> tuple[str, ...]:
         text = Text(self.names)
         shown = {own.place: own.dimension for own in written.references}
         references = [
@@ -137,7 +175,7 @@ class Frame:
             for own in physical.references
             if (scale := shown.get(own.place, own.dimension)) and "[" not in str(scale)  # [x] is unknown
         ]
-        return tuple(described), tuple(dict.fromkeys(references))
+        return tuple(dict.fromkeys(references))
 
     def _is_a_reading(self, tree: Node) -> bool:
         """Whether a constant term is a point on the target's scale, as 20 °C is, and not a difference."""
@@ -159,6 +197,15 @@ class Frame:
         return sides[0], sides[1]
 
 
+def _digits(value: float, error: float) -> int:
+    """Significant digits, down to the place of half the error; at least two."""
+    if not value:
+        return 2
+    share = min(max(error / abs(value), _FINEST), 1.0)
+    first, last = (math.floor(math.log10(own)) for own in (abs(value), share * abs(value) / 2))
+    return max(first - last + 1, 2)
+
+
 def _without_radians(symbols: Dimension) -> Dimension:
     """They are pure numbers, and g/L is in 1/s² though it equals the square of a rate in rad/s."""
     return Dimension({name: power for name, power in symbols.exponents.items() if name not in ("rad", "sr")})
@@ -168,9 +215,8 @@ def _is_scaled(symbols: Dimension) -> bool:
     """Whether a dimensionless unit, such as km/m, is more than a pure number."""
     if any(symbol.startswith("[") for symbol in symbols.exponents):
         return False
-    return (
-        abs(sum(power * math.log(parse_unit(own).factor) for own, power in symbols.exponents.items())) > 1e-9
-    )
+    logarithm = sum(power * math.log(parse_unit(own).factor) for own, power in symbols.exponents.items())
+    return not math.isclose(logarithm, 0, abs_tol=1e-9)
 
 
 def _remark(part: str, reference: Reference, scale: Dimension) -> str:
@@ -202,7 +248,17 @@ def _scaled(tree: Node, factor: float, divide: bool) -> Node:
     return call("div", tree, num(tidied(factor))) if divide else call("mul", num(tidied(factor)), tree)
 
 
+def _followed_by(tree: Node, factor: float) -> Node:
+    """The factor comes last, apart from a leading constant, and as /3.6 rather than *0.2777…."""
+    if tidied(factor) == 1:
+        return tree
+    if is_short(1 / factor) and (factor < 1 or not is_short(factor)):
+        return call("div", tree, num(tidied(1 / factor)))
+    return call("mul", tree, num(tidied(factor)))
+
+
 def _done(tree: Node, conversion: Conversion) -> Node:
+    """The tree with the conversion applied to it; `_undone` applies the reverse."""
     tree = _scaled(tree, conversion.factor, divide=False)
     return call("add", tree, num(tidied(conversion.offset))) if conversion.offset else tree
 
