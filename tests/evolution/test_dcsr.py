@@ -74,9 +74,29 @@ def test_history_and_the_reasons_to_stop():
     assert fitted(X, y, effort=0.01).result_.stopped == "effort"
 
 
+def test_large_tournaments_are_paid_for_and_a_task_keeps_within_the_budget():
+    X, y = table(a=(1, 3)), RNG.normal(size=300)
+
+    def generations(tournament):
+        curves = {}
+        method = DCSR(tournament=tournament, generations=10_000, history=curves.__setitem__)
+        fitted(X, y, method=method, effort=0.002)
+        return len(curves[0])
+
+    assert 2 * generations(1000) < generations(2) < 100
+
+
 @pytest.mark.parametrize(
     "settings",
-    [{"population": 1}, {"tournament": 2000}, {"mutation": 1.5}, {"runs": 0}, {"probabilities": {"+": -1}}],
+    [
+        {"population": 1},
+        {"tournament": 2000},
+        {"mutation": 1.5},
+        {"runs": 0},
+        {"probabilities": {"+": -1}},
+        {"full": "no"},
+        {"history": []},
+    ],
 )
 def test_bad_parameters_are_named(settings):
     with pytest.raises(LawsmithError, match=next(iter(settings))[:9]):

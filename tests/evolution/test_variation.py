@@ -12,9 +12,9 @@ from lawsmith.expressions.language import DEFAULT_OPERATORS, Language
 from lawsmith.expressions.operators import OPERATORS
 from lawsmith.expressions.parse import parse
 from lawsmith.expressions.tree import postorder
-from lawsmith.kernels.generations import breed, express
+from lawsmith.kernels.generations import breed
+from lawsmith.kernels.genome import DORMANT, KEY, express
 from lawsmith.kernels.program import LABEL, Rows
-from lawsmith.kernels.variation import DORMANT, KEY
 from lawsmith.search.evolution import island
 from lawsmith.search.evolution.grammar import genome_of
 from lawsmith.search.evolution.runs import Run, Stretch

@@ -23,3 +23,8 @@ def uniform(state: Ints) -> float:
 @inline
 def below(state: Ints, count: int) -> int:
     return int(uniform(state) * count)
+
+
+@inline
+def log_uniform(state: Ints, low: float, high: float) -> float:
+    return low * (high / low) ** uniform(state)

@@ -1,28 +1,25 @@
 """Dimensionally constrained symbolic regression, after S. Choi (2011)."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from numbers import Integral, Real
+from itertools import count, islice
 
 from lawsmith.arrays import Floats
 from lawsmith.errors import LawsmithError
 from lawsmith.expressions.language import Language, definition
 from lawsmith.kernels.generations import Breeding
+from lawsmith.search.evolution import tuning
 from lawsmith.search.evolution.grammar import grammar_of
 from lawsmith.search.evolution.runs import Plan, Run, proceed
 from lawsmith.search.explicit.harvest import Harvest
 from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.schedule import Schedule, Task
+from lawsmith.search.parameters import check_real, check_switch, check_whole
 from lawsmith.search.space import Space
 
-# Each of + − × ÷ has "between 5% and 25%" in the paper; the other operators share the rest.
-_ARITHMETIC = {"add": 0.25, "sub": 0.25, "mul": 0.25, "div": 0.1}
-_UNIT_SHARE = 0.02  # of leaves with a dimension are constants, where constants may have units
-_SIDE_BY_SIDE = 2  # runs in a round
-_TASK_WORK = 0.15
-_LARGEST_POPULATION = 20_000
+_LARGEST_POPULATION = 20_000  # one generation of more would outlast a task
+_FACTOR_NODES = 2  # a constant, and its product with the tree
 
 
 @dataclass(frozen=True)
@@ -51,51 +48,53 @@ class DCSR:
     history: Callable[[int, Floats], None] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
-        counts = {
-            "generations": (1, None),
-            "population": (2, _LARGEST_POPULATION),
-            "tournament": (1, self.population),
-            "elites": (0, self.population),
-            "max_depth": (1, None),
-            "first_depth": (1, None),
-        } | ({} if self.runs is None else {"runs": (1, None)})
-        for name, (least, most) in counts.items():
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or not least <= int(value) <= (most or math.inf):
-                span = f"{least} or more" if most is None else f"from {least} to {most}"
-                raise LawsmithError(f"DCSR's {name} must be a whole number, {span}, not {value!r}")
-        shares = {
-            name: getattr(self, name)
-            for name in ("crossover", "inner", "mutation", "drop", "constant", "parsimony", "niche")
-        }
+        check_whole("DCSR's population", self.population, 2, _LARGEST_POPULATION)
+        check_whole("DCSR's tournament", self.tournament, 1, self.population)
+        check_whole("DCSR's elites", self.elites, 0, self.population)
+        for name in ("generations", "max_depth", "first_depth"):
+            check_whole(f"DCSR's {name}", getattr(self, name), 1)
+        if self.runs is not None:
+            check_whole("DCSR's runs", self.runs, 1)
+        for name in ("crossover", "inner", "mutation", "drop", "constant", "parsimony", "niche"):
+            check_real(f"DCSR's {name}", getattr(self, name), 0, 1)
+        for name in ("double_tournament", "full", "dormant", "scaled"):
+            check_switch(f"DCSR's {name}", getattr(self, name))
         if not isinstance(self.probabilities, Mapping | None):
             raise LawsmithError(f"DCSR's probabilities must be like {{'+': 0.2}}, not {self.probabilities!r}")
-        shares |= {f"probability of {op}": value for op, value in (self.probabilities or {}).items()}
-        for name, value in shares.items():
-            if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-                raise LawsmithError(f"DCSR's {name} must be a number from 0 to 1, not {value!r}")
+        for op, rate in (self.probabilities or {}).items():
+            check_real(f"DCSR's probability of {op}", rate, 0, 1)
+        if self.history is not None and not callable(self.history):
+            raise LawsmithError(f"DCSR's history must be a function, not {self.history!r}")
 
     def rounds(self, schedule: Schedule) -> Iterator[Sequence[Task]]:
         """One run after another, a few side by side, until `runs` are done or the budget ends."""
         plan = self.plan(schedule.problem.space)
         schedule.islands = returned = _Returned(self.history)
-        started = 0
+        unstarted = map(Run, islice(count(), self.runs))
         while True:
             going = [run for run in returned.runs if not run.is_over]
-            while len(going) < _SIDE_BY_SIDE and started != self.runs:
-                going, started = [*going, Run(started)], started + 1
+            going += islice(unstarted, tuning.SIDE_BY_SIDE - len(going))
             if not going:
                 return
-            returned.runs, brief = [], schedule.state.brief()
-            yield [
-                partial(proceed, brief=brief, plan=plan, run=run, work=_TASK_WORK, rng=rng)
-                for run, rng in zip(going, schedule.rngs(len(going)), strict=True)
-            ]
+            returned.runs = []
+            work = min(tuning.RUN_TASK_WORK, schedule.budget.left)
+            task = partial(proceed, brief=schedule.state.brief(), plan=plan, work=work)
+            rngs = schedule.rngs(len(going))
+            yield [partial(task, run=run, rng=rng) for run, rng in zip(going, rngs, strict=True)]
 
     def plan(self, space: Space) -> Plan:
-        columns, rates = range(len(space.dimensions)), self.rates(space.language)
-        grammar = grammar_of(space, columns, rates, self.constant, _UNIT_SHARE, self.max_depth, self.dormant)
-        scaled = bool(self.scaled) and "mul" in space.language.usable and space.language.max_size > 2
+        """The parameters as kernels take them: of one type each, so that nothing is compiled twice."""
+        language, columns = space.language, range(len(space.dimensions))
+        grammar = grammar_of(
+            space,
+            columns,
+            self.rates(language),
+            self.constant,
+            tuning.RUN_UNIT_SHARE,
+            self.max_depth,
+            self.dormant,
+        )
+        scaled = bool(self.scaled) and "mul" in language.usable and language.max_size > _FACTOR_NODES
         breeding = Breeding(
             tournament=int(self.tournament),
             double_tournament=bool(self.double_tournament),
@@ -109,35 +108,30 @@ class DCSR:
             first_depth=int(min(self.first_depth, self.max_depth)),
             full=bool(self.full),
             scaled=scaled,
-            absolute=False,
-            floor=0.0,
         )
-        return Plan(
-            grammar,
-            breeding,
-            int(self.population),
-            int(self.generations),
-            space.language.max_size - 2 * scaled,
-        )
+        max_size = language.max_size - _FACTOR_NODES * scaled
+        return Plan(grammar, breeding, int(self.population), int(self.generations), max_size)
 
     def rates(self, language: Language) -> dict[str, float]:
         """Each operator's probability. Those that were given none share what is left equally."""
-        own = {definition(op).name: op for op in language.defined}
-        given = {op: rate for op, rate in _ARITHMETIC.items() if op in language.operators}
-        if self.probabilities is not None:
-            given = {}
-            for name, rate in self.probabilities.items():
-                (op,) = (own[name],) if name in own else Language.of([name]).operators
-                if op not in language.operators:
-                    raise LawsmithError(
-                        f"DCSR has a probability for {name}, which is not among the operators"
-                    )
-                given[op] = float(rate)
+        if self.probabilities is None:
+            given = {op: rate for op, rate in tuning.ARITHMETIC_RATES.items() if op in language.operators}
+        else:
+            given = {_operator(name, language): float(rate) for name, rate in self.probabilities.items()}
         rest = [op for op in language.operators if op not in given]
         rates = given | {op: max(1 - sum(given.values()), 0) / len(rest) for op in rest}
         if not any(rates.values()):
             raise LawsmithError("DCSR's probabilities are all 0")
         return {op: rate for op, rate in rates.items() if rate}
+
+
+def _operator(name: str, language: Language) -> str:
+    """The language's operator that a user calls so."""
+    own = {definition(op).name: op for op in language.defined}
+    op = own.get(name) or Language.of([name]).operators[0]
+    if op not in language.operators:
+        raise LawsmithError(f"DCSR has a probability for {name}, which is not among the operators")
+    return op
 
 
 class _Returned(Islands):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lawsmith.arrays import Floats
 from lawsmith.dimensions.vector import KEY_TOLERANCE, Dimension
@@ -12,15 +13,12 @@ from lawsmith.expressions.language import arity
 from lawsmith.expressions.operators import OPERATORS, Code, Rule
 from lawsmith.expressions.soundness import assign
 from lawsmith.expressions.tree import Node, monomial, postorder, powers_of, size, substitute, var
+from lawsmith.kernels.genome import FIELDS, KEY, SIZE, Genome
+from lawsmith.kernels.growth import ANY_OPERATOR, REACHED, Grammar
 from lawsmith.kernels.program import LABEL, opcodes
-from lawsmith.kernels.variation import ANY, FIELDS, KEY, SIZE, Genome, Grammar
 from lawsmith.search.bank.monomials import with_dimension
+from lawsmith.search.evolution import tuning
 from lawsmith.search.space import Space
-
-# The palette lists the dimensions that short products reach: so deep, from so many of the simplest.
-_PALETTE_DEPTH, _LEFT_OPERANDS, _RIGHT_OPERANDS = 3, 150, 30
-_LONG_PRODUCTS = 4  # of the target's dimension, which are listed however deep they are
-_LEAF_SHARE = 0.3
 
 
 def grammar_of(
@@ -40,18 +38,18 @@ def grammar_of(
         for outer, inner, depth in space.language.nesting
         if outer in codes and inner in codes
     ]
-    limits += [] if max_depth is None else [(ANY, ANY, max_depth)]
+    limits += [] if max_depth is None else [(ANY_OPERATOR, ANY_OPERATOR, max_depth)]
     return Grammar(
-        np.column_stack([[codes[op] for op in rates], cumulative, [_degree(op) for op in rates]]),
-        np.column_stack([columns, keys]),
-        _palette(space, tuple(columns)),
-        np.array(limits, np.int64).reshape(-1, 3),
-        space.key(space.target),
-        float(constant_share),
-        float(unit_share * (space.unit_constants and space.has_units)),
-        _LEAF_SHARE,
-        bool(np.isnan(keys).any()),
-        bool(dormant),
+        operators=np.column_stack([[codes[op] for op in rates], cumulative, [_degree(op) for op in rates]]),
+        columns=np.column_stack([columns, keys]),
+        palette=_palette(space, tuple(columns)),
+        limits=np.array(limits, np.int64).reshape(-1, 3),
+        target=space.key(space.target),
+        constant_share=float(constant_share),
+        unit_share=float(unit_share) if space.unit_constants and space.has_units else 0.0,
+        leaf_share=tuning.LEAF_SHARE,
+        has_unknowns=bool(np.isnan(keys).any()),
+        dormant=bool(dormant),
     )
 
 
@@ -63,14 +61,18 @@ def genome_of(space: Space, tree: Node, is_whole: bool = True) -> Genome:
     if space.has_units:
         units = assign(tree, space.dimensions, space.target if is_whole else None)
         genome[:, KEY] = [dimension.key for dimension in units.dimensions]
+    genome[exact_exponents(nodes), KEY] = math.nan
     for place, node in enumerate(nodes):
         start = place
         for _ in node.args:
             start -= int(genome[start - 1, SIZE])
         genome[place, SIZE] = place + 1 - start
-        if node.op == "pow" and powers_of(node):
-            genome[place - 1, KEY] = math.nan
     return genome
+
+
+def exact_exponents(nodes: Sequence[Node]) -> list[int]:
+    """Their places among nodes in postorder."""
+    return [place - 1 for place, node in enumerate(nodes) if node.op == "pow" and powers_of(node)]
 
 
 @lru_cache(maxsize=256)
@@ -78,60 +80,60 @@ def _degree(op: str) -> float:
     """n, if arguments of one dimension give a result of its n-th power; 0 if they must be dimensionless."""
     if op in OPERATORS:
         own = OPERATORS[op]
-        return 1.0 if own.rule is Rule.SAME else float(own.powers[0]) if own.powers else 0.0
+        if own.rule is Rule.SAME:
+            return 1.0
+        return float(own.powers[0]) if own.powers else 0.0
     units = assign(Node(op, (var(0),) * arity(op)), [Dimension({"any": 1})], None)
     return float(units.dimensions[-1].exponents.get("any", 0)) if units.is_pure else 0.0
 
 
 @lru_cache(maxsize=16)
 def _palette(space: Space, columns: tuple[int, ...]) -> Floats:
+    """`Grammar.palette`, breadth first from the columns' own keys."""
     keys = np.unique(np.nan_to_num([0.0, *space.keys[list(columns)]]))
-    lines = np.column_stack([keys, np.zeros((len(keys), 4))])
-    for depth in range(1, _PALETTE_DEPTH + 1):
-        lefts, rights = lines[:_LEFT_OPERANDS, 0], lines[:_RIGHT_OPERANDS, 0]
+    lines = _lines(keys, depth=0, root=0, left=0, right=0)
+    for depth in range(1, tuning.PALETTE_DEPTH + 1):
+        lefts, rights = lines[: tuning.LEFT_OPERANDS, REACHED], lines[: tuning.RIGHT_OPERANDS, REACHED]
         a, b = np.repeat(lefts, len(rights)), np.tile(rights, len(lefts))
-        found = {
-            "mul": (a + b, a, b),
-            "div": (a - b, a, b),
-            "square": (2 * lefts, lefts, lefts),
-            "sqrt": (lefts / 2, lefts, lefts),
+        by_operator = {
+            "mul": _lines(a + b, depth, Code.MUL.value, a, b),
+            "div": _lines(a - b, depth, Code.DIV.value, a, b),
+            "square": _lines(2 * lefts, depth, Code.SQUARE.value, lefts, lefts),
+            "sqrt": _lines(lefts / 2, depth, Code.SQRT.value, lefts, lefts),
         }
-        new = [
-            np.column_stack(np.broadcast_arrays(key, depth, OPERATORS[op].code.value, left, right))
-            for op, (key, left, right) in found.items()
-            if op in space.language.usable
-        ]
+        new = [own for op, own in by_operator.items() if op in space.language.usable]
         lines = _first_of_each(np.concatenate([lines, *new]))
-    lines = _first_of_each(np.array([*lines.tolist(), *_long_products(space, columns)]))
-    return lines[np.argsort(lines[:, 0])]
+    lines = _first_of_each(np.concatenate([lines, *_long_products(space, columns)]))
+    return lines[np.argsort(lines[:, REACHED])]
+
+
+def _lines(key: ArrayLike, depth: int, root: int, left: ArrayLike, right: ArrayLike) -> Floats:
+    return np.column_stack(np.broadcast_arrays(key, depth, root, left, right))
 
 
 def _first_of_each(lines: Floats) -> Floats:
-    order = np.argsort(lines[:, 0])
-    starts = np.flatnonzero(np.diff(lines[order, 0], prepend=-np.inf) > KEY_TOLERANCE)
+    """The first line with each key, in the order given."""
+    order = np.argsort(lines[:, REACHED])
+    starts = np.flatnonzero(np.diff(lines[order, REACHED], prepend=-np.inf) > KEY_TOLERANCE)
     return lines[np.sort(np.minimum.reduceat(order, starts))]
 
 
-def _long_products(space: Space, columns: tuple[int, ...]) -> Iterator[list[float]]:
+def _long_products(space: Space, columns: tuple[int, ...]) -> Iterator[Floats]:
     """Palette lines for every part of the shortest products that have the target's dimension."""
     known = [column for column in columns if space.dimensions[column]]
     if not space.target or not known:
         return
-    for exponents in with_dimension(space, known, space.target)[0][:_LONG_PRODUCTS].tolist():
+    for exponents in with_dimension(space, known, space.target)[0][: tuning.LONG_PRODUCTS].tolist():
         tree = substitute(monomial(exponents), [var(column) for column in known])
-        if space.language.uses_only_own(tree):
-            keys = genome_of(space, tree, is_whole=False)[:, KEY]
-            for place, node in enumerate(postorder(tree)):
-                if node.args:
-                    left = keys[place - 1 - (size(node.args[1]) if len(node.args) > 1 else 0)]
-                    right = node.args[1].value if node.op == "pow" else keys[place - 1]
-                    yield [
-                        keys[place],
-                        _PALETTE_DEPTH + _depth(node),
-                        Code[node.op.upper()].value,
-                        left,
-                        right,
-                    ]
+        if not space.language.uses_only_own(tree):
+            continue
+        keys = genome_of(space, tree, is_whole=False)[:, KEY]
+        for place, node in enumerate(postorder(tree)):
+            if node.args:
+                left = keys[place - 1 - sum(map(size, node.args[1:]))]
+                right = node.args[1].value if node.op == "pow" else keys[place - 1]
+                depth = tuning.PALETTE_DEPTH + _depth(node)
+                yield _lines(keys[place], depth, OPERATORS[node.op].code.value, left, right)
 
 
 def _depth(tree: Node) -> int:

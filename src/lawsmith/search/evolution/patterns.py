@@ -1,7 +1,8 @@
-"""The ways in which an island joins a new part g to the part v that it replaces."""
+"""The patterns that a language allows, with the dimensions of their nodes worked out beforehand."""
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,51 +11,29 @@ from lawsmith.expressions.language import Language, arity
 from lawsmith.expressions.operators import OPERATORS
 from lawsmith.expressions.parse import parse
 from lawsmith.expressions.soundness import assign
-from lawsmith.expressions.tree import Node, const, postorder, powers_of, substitute, var
-from lawsmith.kernels.changes import PATTERN_NAMES, Patterns
+from lawsmith.expressions.tree import Node, const, postorder, substitute, var
+from lawsmith.kernels.changes import NEW_POWER, OLD_POWER, PATTERN_NAMES, Patterns
+from lawsmith.kernels.genome import FIELDS, Genome
 from lawsmith.kernels.program import LABEL, encode
-from lawsmith.kernels.variation import FIELDS, KEY, SIZE
+from lawsmith.search.evolution import tuning
+from lawsmith.search.evolution.grammar import exact_exponents
 
-# With their relative rates. Most start as v itself, so that the fitter only has to go downhill.
-_PATTERNS = {
-    "g": 16.0,
-    "m*g": 14.0,
-    "m*g + w": 5.0,
-    "v + w*g": 18.0,
-    "v + g": 3.0,
-    "v - g": 3.0,
-    "v*g": 3.0,
-    "v/g": 3.0,
-    "v*(s*g)": 3.0,
-    "v/(s*g)": 3.0,
-    "v*(1 + w*g)": 6.0,
-    "v/(1 + w*g)": 5.0,
-    "v*exp(w*g)": 3.0,
-    "v*g**w": 2.0,
-    "sqrt(v**2 + w*g)": 1.0,
-}
-# By arity, for each function f of the language. They share one rate.
-_FUNCTION_PATTERNS = {
-    1: ("f(v)", "f(s*g)", "v*f(s*g)", "v + w*f(s*g)", "w + w*f(s*g)"),
-    2: ("f(v, g)", "f(g, v)"),
-}
-_FUNCTION_RATE = 20.0
+_V, _G, _W = var(0), var(1), var(2)
 _OLD, _NEW = Dimension({"v": 1}), Dimension({"g": 1})
+
+
+class _Rule(NamedTuple):
+    """The end of a pattern's line in `Patterns.table`."""
+
+    natural: float  # g has the dimension of v to this power
+    needs_pure: bool  # v must be dimensionless
+    takes_any: bool  # a constant with a unit can make up for any g
 
 
 @lru_cache(maxsize=16)
 def patterns_of(language: Language, unit_constants: bool) -> Patterns:
     """The first is plain replacement, which suits any site."""
-    v, _, w, *_ = map(var, range(len(PATTERN_NAMES)))
-    rates = {parse(text, PATTERN_NAMES): rate for text, rate in _PATTERNS.items()}
-    rates |= {Node("mul", (const(1), v)): 5.0, Node("add", (v, w)): 4.0, Node("pow", (v, const(1.001))): 2.0}
-    functions = [op for op in language.operators if op not in ("add", "sub", "mul", "div", "pow")]
-    shares = {op: 2 ** (-OPERATORS[op].bits / 2) if op in OPERATORS else 0.3 for op in functions}
-    for op in functions:
-        signatures = {"f": (op, arity(op))}
-        forms = [parse(text, PATTERN_NAMES, signatures) for text in _FUNCTION_PATTERNS[arity(op)]]
-        rates |= dict.fromkeys(forms, _FUNCTION_RATE * shares[op] / sum(shares.values()) / len(forms))
-    rates = {tree: rate for tree, rate in rates.items() if language.uses_only_own(tree)}
+    rates = {tree: rate for tree, rate in _rates(language).items() if language.uses_only_own(tree)}
     nodes, rules = zip(*(_typed(tree, language, unit_constants) for tree in rates), strict=True)
     stops = np.cumsum([len(own) for own in nodes])
     cumulative = np.cumsum(list(rates.values()))
@@ -62,28 +41,40 @@ def patterns_of(language: Language, unit_constants: bool) -> Patterns:
     return Patterns(np.concatenate(nodes), table)
 
 
-def _typed(
-    pattern: Node, language: Language, unit_constants: bool
-) -> tuple[np.ndarray, tuple[float, bool, bool]]:
-    """The pattern's nodes with their keys, and (g's natural power of v, needs a pure v, takes any g)."""
-    tree = substitute(pattern, [var(0), var(1), const(1), const(1), const(1)])
+def _rates(language: Language) -> dict[Node, float]:
+    rates = {parse(text, PATTERN_NAMES): rate for text, rate in tuning.PATTERNS.items()}
+    rates[Node("mul", (const(1), _V))] = tuning.FACTOR_RATE
+    rates[Node("add", (_V, _W))] = tuning.OFFSET_RATE
+    rates[Node("pow", (_V, const(1.001)))] = tuning.EXPONENT_RATE
+    shares = {
+        op: 2 ** (-OPERATORS[op].bits / 2) if op in OPERATORS else tuning.OWN_FUNCTION_SHARE
+        for op in language.operators
+        if op not in ("add", "sub", "mul", "div", "pow")
+    }
+    for op, share in shares.items():
+        texts = tuning.FUNCTION_PATTERNS[arity(op)]
+        rate = tuning.FUNCTION_RATE * share / sum(shares.values()) / len(texts)
+        rates |= {parse(text, PATTERN_NAMES, {"f": (op, arity(op))}): rate for text in texts}
+    return rates
+
+
+def _typed(pattern: Node, language: Language, unit_constants: bool) -> tuple[Genome, _Rule]:
+    tree = substitute(pattern, [_V, _G, const(1), const(1), const(1)])
     nodes = postorder(tree)
+    # With g's dimension left open, the solver finds the one that suits v.
     natural = assign(tree, [_OLD, None], _OLD)
-    needs_pure = bool(natural.references) or any(
-        own.op == "num" or not unit_constants for own in natural.carriers
-    )
+    power = natural.dimensions[nodes.index(_G)].exponents.get("v", 0) if _G in nodes else 0
+    carriers_allowed = all(own.op != "num" and unit_constants for own in natural.carriers)
+    needs_pure = bool(natural.references) or not carriers_allowed
     old = DIMENSIONLESS if needs_pure else _OLD
-    power = next(
-        (own.exponents.get("v", 0) for n, own in zip(nodes, natural.dimensions, strict=True) if n == var(1)),
-        0,
-    )
+    # With a dimension that has nothing to do with v's, it finds whether constants can bridge the two.
     free = assign(tree, [old, _NEW], old)
     takes_any = not free.references and all(own.op == "const" for own in free.carriers)
-    units = free if takes_any else assign(tree, [old, old**power], old)
+    dimensions = (free if takes_any else assign(tree, [old, old**power], old)).dimensions
+
     lines = np.zeros((len(nodes), FIELDS))
     lines[:, :LABEL] = encode(pattern, language.defined)[:, :LABEL]
-    lines[:, [KEY, SIZE]] = [[own.exponents.get(base, 0) for base in "vg"] for own in units.dimensions]
-    lines[[place - 1 for place, node in enumerate(nodes) if node.op == "pow" and powers_of(node)], KEY] = (
-        math.nan
-    )
-    return lines, (float(power), needs_pure, takes_any)
+    lines[:, OLD_POWER] = [own.exponents.get("v", 0) for own in dimensions]
+    lines[:, NEW_POWER] = [own.exponents.get("g", 0) for own in dimensions]
+    lines[exact_exponents(nodes), OLD_POWER] = math.nan
+    return lines, _Rule(float(power), needs_pure, takes_any)
