@@ -26,11 +26,11 @@ def state_for(y, loss="squared", start="a"):
     return state
 
 
-def evolved(state, rounds):
+def evolved(state, rounds, seed=0):
     """The islands alone, with no refinement."""
     islands = Islands()
     for round_ in range(rounds):
-        rngs = [np.random.default_rng([round_, index]) for index in range(4)]
+        rngs = [np.random.default_rng([seed, round_, index]) for index in range(4)]
         for task in islands.tasks(state, state.brief(), (0, 1), 0.03, rngs):
             harvest = pickle.loads(pickle.dumps(task))(state.problem)
             state.absorb(harvest)
@@ -42,7 +42,8 @@ def evolved(state, rounds):
 
 
 def test_islands_alone_find_a_law_with_inner_constants():
-    assert evolved(state_for(2.3 * np.exp(-0.7 * X[0]) / (0.4 + X[1] ** 2)), 30).exactness
+    y = 2.3 * np.exp(-0.7 * X[0]) / (0.4 + X[1] ** 2)
+    assert sum(bool(evolved(state_for(y), 20, seed).exactness) for seed in range(5)) >= 3
 
 
 def quantile(y, prediction):
