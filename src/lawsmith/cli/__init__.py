@@ -1,5 +1,7 @@
 """The command. Results go to standard output; progress and notes go to standard error."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -14,6 +16,8 @@ FAILED, MISTAKE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141  # exit statuses
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # At exit, Python would spend a third of a second looking for cycles among Numba's and pandas' objects.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # not every console has ± and π

@@ -6,6 +6,7 @@ from argparse import Namespace
 from contextlib import chdir
 from importlib import import_module
 from importlib.resources import as_file, files
+from importlib.resources.abc import Traversable
 
 from lawsmith.cli.console import say
 from lawsmith.cli.options import parse_options
@@ -19,18 +20,25 @@ _TOUR = {
 
 
 def run(options: Namespace) -> None:
-    if options.table and options.table not in _TOUR:
-        raise unknown("table", options.table, _TOUR)
-    for name in [options.table] if options.table else _TOUR:
-        table, (title, line) = files("lawsmith") / "examples" / f"{name}.csv", _TOUR[name]
-        if options.table:
-            sys.stdout.write(table.read_text(encoding="utf-8"))
-            return
+    if options.table:
+        _print_table(options.table)
+        return
+    for name, (title, line) in _TOUR.items():
         say(f"── {title}", "bold cyan")
         say(f"$ lawsmith {line}", "cyan")
         own = parse_options(shlex.split(line))
-        with as_file(table) as path, chdir(path.parent):
+        with as_file(_table(name)) as path, chdir(path.parent):
             import_module(f"lawsmith.cli.{own.command}").run(own)
         say()
     say("To try these yourself: lawsmith demo --table moons > moons.csv")
     say("For a table of your own: lawsmith fit TABLE --target COLUMN, or lawsmith laws TABLE")
+
+
+def _print_table(name: str) -> None:
+    if name not in _TOUR:
+        raise unknown("table", name, _TOUR)
+    sys.stdout.write(_table(name).read_text(encoding="utf-8"))
+
+
+def _table(name: str) -> Traversable:
+    return files("lawsmith") / "examples" / f"{name}.csv"

@@ -24,15 +24,13 @@ def show(results: Sequence[Any], table: Table) -> None:
 
 
 def show_json(results: Sequence[Any], table: Table) -> None:
-    for line in (line for result in results for line in result.notes if line not in table.notes):
-        note(line)
-    objects = [(_fit_object if isinstance(result, Fit) else _discovery_object)(result) for result in results]
+    for result in results:
+        for line in result.notes:
+            if line not in table.notes:  # those were shown when it was read
+                note(line)
+    objects = [_fit_object(own) if isinstance(own, Fit) else _discovery_object(own) for own in results]
     whole = objects[0] if len(objects) == 1 else {"rows": results[0].rows, "targets": objects}
-    print(strict_json(whole), flush=True)
-
-
-def strict_json(value: Any) -> str:
-    return json.dumps(_strict(value), allow_nan=False, default=str)
+    print(json.dumps(_strict(whole), allow_nan=False, default=str), flush=True)
 
 
 def _fit_object(fit: Fit) -> dict[str, Any]:

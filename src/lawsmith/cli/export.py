@@ -26,6 +26,6 @@ def run(options: Namespace) -> None:
     elif form == "latex-table":
         emit(map(latex_table, results), options)
     else:
-        numbered = len(equations) > 1
-        functions = [own.as_function(f"_{place}" * numbered) for place, own in enumerate(equations, 1)]
+        suffixes = [f"_{place + 1}" for place in range(len(equations))] if len(equations) > 1 else [""]
+        functions = [own.as_function(suffix) for own, suffix in zip(equations, suffixes, strict=True)]
         emit([source(functions, form)], options)

@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from lawsmith.cli.console import note
-from lawsmith.cli.reading import given_units, read_frame
-from lawsmith.cli.session import deliver, ignored_columns, prepared, watching
+from lawsmith.cli.reading import given_units, ignored_columns, read_frame
+from lawsmith.cli.session import deliver, prepared, watching
 from lawsmith.jobs.laws import find_laws
 from lawsmith.results.law import Discovery
 from lawsmith.results.saving import read_results
@@ -17,7 +17,7 @@ def run(options: Namespace) -> None:
         frame = read_frame(options)
         units, ignored = given_units(options, frame, earlier), ignored_columns(options, frame, earlier, ())
         table = numeric_table(frame, units=units, ignore=ignored)
-        del frame  # the table is a copy, and may be large
+        del frame  # it may be large, and the table may be a copy
         for line in table.notes:
             note(line)
         with watching(options.save, lambda so_far: [so_far]) as watch:

@@ -86,11 +86,17 @@ def _add_search(parser: ArgumentParser, explicit: bool) -> None:
         add("--sigma", "COLUMN", "the target's error bars; one column for each target", action="append")
         add("--weight", "COLUMN", "how much each row counts")
     add("--ignore", "A,B", "columns to leave out", action="append")
-    _add_units(add, "such as 'm=kg, v=km/h, n=1'; * stands for the other columns")
+    add("--units", "LIST", "such as 'm=kg, v=km/h, n=1'; * stands for the other columns", action="append")
 
     add = _adder(parser, "what you know")
     add("--known", "LIST", "constants to use as inputs: 'G, c, L=1.5 m'", action="append")
-    add("--guess", "FORMULA", "one to start from and compare with; may be repeated", action="append")
+    add(
+        "--guess",
+        "FORMULA",
+        "one to start from and compare with; may be repeated",
+        action="append",
+        dest="guesses",
+    )
     if explicit:
         add("--template", "FORMULA", "an outline with unknown constants and functions: 'f(x)*exp(-k*t)'")
     add("--constants", "RULE", "auto (a constant may have a unit; the default) or dimensionless")
@@ -104,9 +110,9 @@ def _add_search(parser: ArgumentParser, explicit: bool) -> None:
     add("--max-size", "NODES", "of a formula (default 50)", type=int)
     if explicit:
         add("--loss", "NAME", "auto (the default), squared, absolute, relative_squared or relative_absolute")
-    add("--method", "NAME", f"auto (the default), {'dcsr or ' * explicit}milp")
+    add("--method", "NAME", "auto (the default), dcsr or milp" if explicit else "auto (the default) or milp")
     add("--seed", "NUMBER", "of the random choices (default 0)", type=int)
-    add("--jobs", "NUMBER", "threads (default: every core)", type=int)
+    add("--jobs", "NUMBER", "threads (default: every core)", type=int, dest="n_jobs")
     add("--scheduler", "ADDRESS", "of a Dask cluster to work on")
     add("--resume", "MODEL", "go on from a saved model")
 
@@ -123,7 +129,7 @@ def _add_predict(parser: ArgumentParser) -> None:
     text = "add bounds that hold this share of new measurements (0.95 if none is given)"
     add("--interval", "SHARE", text, type=float, nargs="?", const=0.95)
     add("--solve", "COLUMN", "for laws: every real value of this column, in place of residual and distance")
-    _add_units(add, "of this table's columns, if they differ from the model's")
+    add("--units", "LIST", "of this table's columns, if they differ from the model's", action="append")
     add("--json", None, "print one JSON object", action="store_true")
     _add_reading(parser)
 
@@ -146,10 +152,6 @@ def _add_table(parser: ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE", help=text)
 
 
-def _add_units(add: Any, text: str) -> None:
-    add("--units", "LIST", text, action="append")
-
-
 def _add_reading(parser: ArgumentParser) -> None:
     add = _adder(parser, "reading the table (needed only where it is ambiguous)")
     add("--sheet", "NAME", "a workbook's sheet or a ROOT tree, by name or by number from 1")
@@ -160,6 +162,7 @@ def _add_reading(parser: ArgumentParser) -> None:
 
 
 def _adder(parser: ArgumentParser, title: str) -> Any:
+    """A function that adds an option under this title: its flag, the name of its value, and its help."""
     group = parser.add_argument_group(title)
 
     def add(flag: str, value: str | None, text: str, **more: Any) -> None:

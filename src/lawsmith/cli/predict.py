@@ -1,37 +1,33 @@
 """`lawsmith predict`: one line for each row of the table, in its order."""
 
-import csv
-import io
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.cli.console import note, printable
-from lawsmith.cli.display import strict_json
+from lawsmith.cli.console import note
 from lawsmith.cli.models import emit, read_model
 from lawsmith.cli.reading import given_units, read_frame
+from lawsmith.cli.writing import as_csv, as_json
 from lawsmith.errors import LawsmithError
 from lawsmith.results.conversion import in_fitted_units
-from lawsmith.results.formula import Fit
-from lawsmith.results.law import Discovery
+from lawsmith.results.formula import Fit, outside
+from lawsmith.results.law import Discovery, Law
 from lawsmith.tables import find_column, numeric_table
 from lawsmith.wording import counted
 
-_ROWS_A_WRITE = 50_000
 Columns = dict[str, Floats]
 
 
 def run(options: Namespace) -> None:
     results = read_model(options)
-    columns = (_formula_columns if isinstance(results[0], Fit) else _law_columns)(results, options)
-    if options.json:
-        lists = {name: own.tolist() for name, own in columns.items()}
-        emit([strict_json({"rows": len(next(iter(lists.values()))), "columns": lists}), "\n"], options)
+    if isinstance(results[0], Fit):
+        columns = _formula_columns(results, options)
     else:
-        emit(_csv(columns), options)
+        columns = _law_columns(results[0], options)
+    emit(as_json(columns) if options.json else as_csv(columns), options)
 
 
 def _formula_columns(fits: Sequence[Fit], options: Namespace) -> Columns:
@@ -52,8 +48,8 @@ def _formula_columns(fits: Sequence[Fit], options: Namespace) -> Columns:
     return out
 
 
-def _law_columns(results: Sequence[Discovery], options: Namespace) -> Columns:
-    laws, out = dict(enumerate(results[0].laws, 1)), Columns()
+def _law_columns(discovery: Discovery, options: Namespace) -> Columns:
+    laws, out = dict(enumerate(discovery.laws, 1)), Columns()
     if not laws:
         raise LawsmithError(f"{options.model} holds no law, so there is nothing to apply")
     if options.interval is not None:
@@ -65,18 +61,24 @@ def _law_columns(results: Sequence[Discovery], options: Namespace) -> Columns:
         # Of several laws that hold the column, those will do whose other columns the table has.
         laws = {place: law for place, law in laws.items() if {*law.columns} <= {*frame, solved}} or laws
     needed = dict.fromkeys(name for law in laws.values() for name in law.columns if name != solved)
-    inputs = _inputs(frame, list(needed), results[0], options)
+    inputs = _inputs(frame, list(needed), discovery, options)
     for place, law in laws.items():
-        prefix = f"law{place}_" * (len(laws) > 1)
         if solved is None:
-            out |= {f"{prefix}residual": law.residual(inputs), f"{prefix}distance": law.distance(inputs)}
-            continue
-        branches = list(law.solve(solved, inputs).T) or [np.full(len(frame), np.nan)]
-        out |= {prefix + solved + f"_{n}" * (len(branches) > 1): own for n, own in enumerate(branches, 1)}
-        if unsolved := int(np.isnan(branches[0]).sum()):
-            note(f"{law} has no real solution for {solved} in {counted(unsolved, 'row')}.")
-    _note_outside(inputs, results[0].ranges)
+            own = {"residual": law.residual(inputs), "distance": law.distance(inputs)}
+        else:
+            own = _branches(law, solved, inputs)
+        out |= {f"law{place}_{name}" if len(laws) > 1 else name: column for name, column in own.items()}
+    _note_outside(inputs, discovery.ranges)
     return out
+
+
+def _branches(law: Law, solved: str, inputs: Columns) -> Columns:
+    branches = law.solve(solved, inputs).T
+    if unsolved := int(np.isnan(branches[0]).sum()):
+        note(f"{law} has no real solution for {solved} in {counted(unsolved, 'row')}.")
+    if len(branches) == 1:
+        return {solved: branches[0]}
+    return {f"{solved}_{number}": branch for number, branch in enumerate(branches, 1)}
 
 
 def _inputs(frame: Any, names: Sequence[str], result: Any, options: Namespace) -> Columns:
@@ -93,11 +95,8 @@ def _inputs(frame: Any, names: Sequence[str], result: Any, options: Namespace) -
 
 
 def _note_outside(inputs: Columns, ranges: Mapping[str, tuple[float, float]]) -> None:
-    beyond = {
-        name: mask
-        for name, column in inputs.items()
-        if name in ranges and (mask := (column < ranges[name][0]) | (column > ranges[name][1])).any()
-    }
+    masks = {name: outside(column, ranges[name]) for name, column in inputs.items() if name in ranges}
+    beyond = {name: mask for name, mask in masks.items() if mask.any()}
     rows = counted(len(next(iter(inputs.values()))), "row")
     if not beyond:
         note(f"Outside the fitted range: 0 of {rows}.")
@@ -105,13 +104,3 @@ def _note_outside(inputs: Columns, ranges: Mapping[str, tuple[float, float]]) ->
     count = np.count_nonzero(np.any(list(beyond.values()), axis=0))
     limits = "; ".join(f"{name} from {ranges[name][0]:.6g} to {ranges[name][1]:.6g}" for name in beyond)
     note(f"Outside the fitted range ({limits}): {count:,} of {rows}. Trust those less.", "yellow")
-
-
-def _csv(columns: Columns) -> Iterator[str]:
-    # A spreadsheet would run a name such as =1+1.
-    names = ["'" * name.lstrip().startswith(tuple("=+-@")) + printable(name) for name in columns]
-    csv.writer(header := io.StringIO(), lineterminator="\n").writerow(names)
-    yield header.getvalue()
-    for start in range(0, len(next(iter(columns.values()))), _ROWS_A_WRITE):
-        cells = (map(repr, own[start : start + _ROWS_A_WRITE].tolist()) for own in columns.values())
-        yield "\n".join(map(",".join, zip(*cells, strict=True))) + "\n"

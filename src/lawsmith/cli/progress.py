@@ -9,6 +9,7 @@ from lawsmith.cli.console import console, note, printable
 from lawsmith.jobs.setup import Progress, Watcher
 from lawsmith.kernels.jit import compiling
 
+_BAR_WIDTH, _OTHER_WIDTH = 16, 16  # characters; the other is for the spinner, the clock and a margin
 _REFRESH_SECONDS = 0.25  # writing out the best formula takes a few milliseconds from the search
 
 
@@ -25,10 +26,11 @@ def progress_line() -> Iterator[Watcher]:
     from rich.table import Column
 
     # The line stops short of the edge: an echoed ^C would wrap, and leave it on the screen.
-    best = Column(no_wrap=True, overflow="ellipsis", max_width=max(console(sys.stderr).width - 32, 8))
+    room = max(console(sys.stderr).width - _BAR_WIDTH - _OTHER_WIDTH, 8)
+    best = Column(no_wrap=True, overflow="ellipsis", max_width=room)
     columns = (
         bars.SpinnerColumn(),
-        bars.BarColumn(bar_width=16),
+        bars.BarColumn(bar_width=_BAR_WIDTH),
         bars.TimeElapsedColumn(),
         bars.TextColumn("{task.description}", markup=False, table_column=best),
     )
@@ -45,7 +47,8 @@ def progress_line() -> Iterator[Watcher]:
     def display(progress: Progress) -> None:
         nonlocal due
         if time.monotonic() > due:
-            line.update(task, completed=min(progress.share, 0.999), description=printable(progress.summary()))
+            share = min(progress.share, 0.999)  # at 1, Rich would stop the clock
+            line.update(task, completed=share, description=printable(progress.summary()))
             due = time.monotonic() + _REFRESH_SECONDS
 
     with line:

@@ -1,12 +1,14 @@
-"""From options to a table."""
+"""From options to a table, and to the columns that they name."""
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from lawsmith.cli.console import note
 from lawsmith.errors import LawsmithError
-from lawsmith.tables import parse_units_option, read_table
+from lawsmith.tables import find_column, parse_units_option, read_table, split_list
+from lawsmith.wording import quoted
 
 
 def read_frame(options: Namespace) -> Any:
@@ -19,5 +21,28 @@ def read_frame(options: Namespace) -> Any:
 def given_units(options: Namespace, frame: Any, earlier: Iterable[Any] = ()) -> dict[str, str]:
     """Those of --units; and, for a column that still has none, the unit that it had in `earlier` results."""
     given = parse_units_option(",".join(options.units or ()))
-    saved = {name: unit for result in earlier for name, unit in result.units.items() if "*" not in given}
+    if "*" in given:
+        return given
+    saved = {name: unit for result in earlier for name, unit in result.units.items()}
     return {name: saved[name] for name in frame if name in saved and name not in frame.attrs["units"]} | given
+
+
+def _column_list(values: Sequence[str] | None, frame: Any) -> list[str]:
+    """The names in a repeatable, comma-separated option. A column's own name may hold a comma."""
+    return [name for value in values or () for name in ([value] if value in frame else split_list(value))]
+
+
+def ignored_columns(
+    options: Namespace, frame: Any, earlier: Sequence[Any], needed: Sequence[str]
+) -> list[str]:
+    """Those of --ignore. Without it, a resumed search leaves out what the earlier one did."""
+    if options.ignore is not None or not earlier:
+        return _column_list(options.ignore, frame)
+    used = {*needed, *(name for result in earlier for name in result.ranges)}
+    if unused := [name for name in frame if name not in used]:
+        note(f"Left out {quoted(unused)}, as the earlier search did (--ignore changes this).")
+    return unused
+
+
+def numeric_columns(values: Sequence[str] | None, frame: Any) -> list[str]:
+    return [find_column(name, list(frame), frame.attrs["text"]) for name in _column_list(values, frame)]

@@ -1,5 +1,6 @@
 """What the two estimators share."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from numbers import Integral
 from typing import Any
@@ -15,6 +16,8 @@ from lawsmith.report.summary import summarise
 from lawsmith.report.terminal import summary_lines
 from lawsmith.report.typeset import findings_html, latex_table, tables_html
 from lawsmith.results.conversion import in_fitted_units
+from lawsmith.results.equation import has_names
+from lawsmith.results.saving import save
 from lawsmith.search.settings import Settings
 from lawsmith.tables import Table, numeric_table
 
@@ -46,6 +49,10 @@ class SearchEstimator(BaseEstimator):
         call = f"{type(self).__name__}({settings}).fit({'X, y' if is_regressor(self) else 'X'})"
         write_report(path, self._results, self._data(X, y), source=type(self).__name__, command=call)
 
+    def save(self, path: PathName) -> None:
+        """As JSON, which `lawsmith.load` and the command read."""
+        save(self._results, path)
+
     def latex_table(self) -> str:
         """The front, or the laws, as a LaTeX tabular."""
         return "\n".join(map(latex_table, self._results))
@@ -76,52 +83,35 @@ class SearchEstimator(BaseEstimator):
         results = self._results
         targets = [result.target for result in results if hasattr(result, "target")]
         inputs = list(results[0].ranges)
-        if not hasattr(X, "keys") or not any(isinstance(key, str) for key in X):
+        if not has_names(X):
             names, X = getattr(self, "feature_names_in_", inputs), check_array(X, ensure_all_finite=False)
             if X.shape[1] != len(names):
                 raise LawsmithError(f"expected rows of {len(names)} columns, not of {X.shape[1]}")
             X = dict(zip(names, X.T, strict=True))
-        extra = {}
-        if y is not None and targets:
-            parts = (
-                [y]
-                if np.ndim(y) == 1
-                else [y[name] for name in y]
-                if hasattr(y, "columns")
-                else np.transpose(y)
-            )
-            extra = dict(zip(targets, parts, strict=False))
-        elif missing := [name for name in targets if name not in X]:
+        given = {} if y is None else dict(zip(targets, _columns_of(y), strict=False))
+        if missing := [name for name in targets if name not in X and name not in given]:
             raise LawsmithError(f"give y, or a table that holds the target {missing[0]!r}")
-        extra = {name: own for name, own in extra.items() if name not in X}
+        extra = {name: own for name, own in given.items() if name not in X}
         table = numeric_table(X, columns=[n for n in (*inputs, *targets) if n not in extra], extra=extra)
         fitted = {name: unit for result in results for name, unit in result.units.items()}
-        columns, notes = in_fitted_units(
-            dict(zip(table.names, table.values, strict=True)), table.units, fitted
-        )
+        columns = dict(zip(table.names, table.values, strict=True))
+        columns, notes = in_fitted_units(columns, table.units, fitted)
         values = np.array(list(columns.values())) if notes else table.values
         return Table(table.names, values, fitted, table.row_labels, table.notes + notes)
 
     def _settings(self) -> Settings:
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = (
-                seed.integers(2**31) if hasattr(seed, "integers") else check_random_state(seed).randint(2**31)
-            )
-        given = {
-            field.name: getattr(self, field.name) for field in fields(Settings) if hasattr(self, field.name)
-        }
-        return Settings(**given, seed=seed)
+        names = [field.name for field in fields(Settings) if hasattr(self, field.name)]
+        return Settings(**{name: getattr(self, name) for name in names}, seed=_seed(self.random_state))
+
+    def _name_features(self, names: Sequence[str]) -> None:
+        self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
 
     def _as_table(self, X: Any) -> Any:
         """A frame or mapping as it is, since it may hold text and units; anything else as a checked array."""
-        labels = list(X.columns if hasattr(X, "columns") else X if isinstance(X, dict) else [])
+        labels = list(getattr(X, "columns", X if isinstance(X, dict) else []))
         self.__dict__.pop("feature_names_in_", None)
         if any(isinstance(label, str) for label in labels):
-            self.feature_names_in_, self.n_features_in_ = (
-                np.array(list(map(str, labels)), object),
-                len(labels),
-            )
+            self._name_features([str(label) for label in labels])
             return X
         X = check_array(X, dtype=np.float64, estimator=self)
         self.n_features_in_ = X.shape[1]
@@ -132,7 +122,22 @@ class SearchEstimator(BaseEstimator):
         return dict(super().__getstate__()) | {"executor": None}
 
     def __sklearn_clone__(self) -> Any:
+        """A clone shares the client, which cannot be copied."""
         settings = self.get_params(deep=False)
         return type(self)(
             **{name: own if name == "executor" else clone(own, safe=False) for name, own in settings.items()}
         )
+
+
+def _columns_of(y: Any) -> list[Any]:
+    if hasattr(y, "columns") or isinstance(y, dict):
+        return [y[name] for name in getattr(y, "columns", y)]
+    return [y] if np.ndim(y) == 1 else list(np.transpose(y))
+
+
+def _seed(random_state: Any) -> Any:
+    if isinstance(random_state, Integral):
+        return random_state
+    if isinstance(random_state, np.random.Generator):
+        return random_state.integers(2**31)
+    return check_random_state(random_state).randint(2**31)

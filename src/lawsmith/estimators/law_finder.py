@@ -1,11 +1,7 @@
 """f(x) = 0 as a scikit-learn estimator."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from typing import Any, Self
-
-import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from lawsmith.estimators.base import SearchEstimator
 from lawsmith.jobs.laws import find_laws
@@ -61,19 +57,12 @@ class LawFinder(SearchEstimator):
         earlier = getattr(self, "result_", None) if self.warm_start else None
         return self._adopt(find_laws(table, settings, earlier=earlier))
 
-    def save(self, path: str | PathLike[str]) -> None:
-        from lawsmith.results.saving import save
-
-        check_is_fitted(self)
-        save([self.result_], path)
-
     @classmethod
     def from_results(cls, results: Sequence[Discovery]) -> Self:
         """A fitted estimator that holds this one result, as `load` returns."""
         (discovery,) = results
         finder = cls(dict(discovery.units) or None)
-        finder.feature_names_in_ = np.array(list(discovery.ranges), object)
-        finder.n_features_in_ = len(discovery.ranges)
+        finder._name_features(list(discovery.ranges))
         return finder._adopt(discovery)
 
     def _adopt(self, discovery: Discovery) -> Self:

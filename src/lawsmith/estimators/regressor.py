@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from os import PathLike
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from lawsmith.arrays import Floats
-from lawsmith.dimensions.carried import split_quantity
+from lawsmith.arrays import Floats, Mask
+from lawsmith.dimensions.carried import is_quantity, split_quantity
 from lawsmith.errors import LawsmithError
 from lawsmith.estimators.base import SearchEstimator
 from lawsmith.jobs.regression import find_formula
 from lawsmith.results.conversion import bar_factor
 from lawsmith.results.formula import Fit
 from lawsmith.tables import numeric_table
+
+_CHECKED_CELLS = 10_000  # past this, checking an array for NaN would cost more than predicting
 
 
 class SymbolicRegressor(RegressorMixin, SearchEstimator):
@@ -70,29 +72,20 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         """`sigma` gives the target's error bars, in its unit. Ctrl-C keeps the best so far."""
         settings, X = self._settings(), self._as_table(X)
         targets, several = _targets(y, X, [str(name) for name in getattr(self, "feature_names_in_", ())])
-        count = len(next(iter(targets.values())))
         table = numeric_table(X, units=self.units, extra=targets)
-        bars = [
-            _per_row("sigma", _in_unit(own, name, table.units.get(name)), count)
-            for name, own in zip(targets, _split(sigma, len(targets)), strict=True)
-        ]
-        weight = _per_row("sample_weight", sample_weight, count)
-        if len(table.row_labels) < count:  # rows with gaps have gone, and their weights must go too
-            kept = ~np.isnan(
-                numeric_table(X, extra=targets, columns=table.names[: -len(targets)], keep_gaps=True).values
-            ).any(axis=0)
-            weight, *bars = (None if own is None else own[kept] for own in (weight, *bars))
-        earlier = (
-            {fit.target: fit for fit in self._fits} if self.warm_start and hasattr(self, "result_") else {}
-        )
+        inputs, count = table.names[: -len(targets)], len(next(iter(targets.values())))
+        kept = _rows_without_gaps(X, inputs, targets) if len(table.row_labels) < count else slice(None)
+        weight = _per_row("sample_weight", sample_weight, count, kept)
+        bars = {
+            name: _per_row("sigma", _in_unit(own, name, table.units.get(name)), count, kept)
+            for name, own in zip(targets, _for_each_target(sigma, len(targets)), strict=True)
+        }
+        resuming = self.warm_start and hasattr(self, "result_")
+        earlier = {fit.target: fit for fit in self._results} if resuming else {}
+        find = partial(find_formula, table, settings=settings, inputs=inputs, weight=weight)
         fits: list[Fit] = []
-        for name, own in zip(targets, bars, strict=True):
-            inputs = table.names[: -len(targets)]
-            fits.append(
-                find_formula(
-                    table, name, settings, inputs=inputs, sigma=own, weight=weight, earlier=earlier.get(name)
-                )
-            )
+        for name in targets:
+            fits.append(find(name, sigma=bars[name], earlier=earlier.get(name)))
             if fits[-1].stopped == "interrupted":
                 break
         return self._adopt(fits, several)
@@ -102,31 +95,18 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         check_is_fitted(self)
         if not hasattr(X, "keys") or not hasattr(self, "feature_names_in_"):
             X = self._as_rows(X)
-        results = [fit.best.predict(X, interval) for fit in self._fits]
+        results = [fit.best.predict(X, interval) for fit in self._results]
         if not isinstance(self.result_, list):
             return results[0]
-        return (
-            np.column_stack(results)
-            if interval is None
-            else tuple(map(np.column_stack, zip(*results, strict=True)))
-        )
-
-    def save(self, path: str | PathLike[str]) -> None:
-        from lawsmith.results.saving import save
-
-        check_is_fitted(self)
-        save(self._fits, path)
+        if interval is None:
+            return np.column_stack(results)
+        return tuple(map(np.column_stack, zip(*results, strict=True)))
 
     @classmethod
     def from_results(cls, fits: Sequence[Fit]) -> Self:
         """A fitted estimator that holds these results, as `load` returns."""
-        model = cls(
-            dict(fits[0].units) | {name: unit for fit in fits for name, unit in fit.units.items()} or None
-        )
-        model.feature_names_in_, model.n_features_in_ = (
-            np.array(list(fits[0].ranges), object),
-            len(fits[0].ranges),
-        )
+        model = cls({name: unit for fit in fits for name, unit in fit.units.items()} or None)
+        model._name_features(list(fits[0].ranges))
         return model._adopt(list(fits), len(fits) > 1)
 
     def _adopt(self, fits: list[Fit], several: bool) -> Self:
@@ -135,27 +115,22 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
         self.front_: Any = [list(fit.front) for fit in fits] if several else list(fits[0].front)
         return self
 
-    @property
-    def _fits(self) -> list[Fit]:
-        return self.result_ if isinstance(self.result_, list) else [self.result_]
-
     def _as_rows(self, X: Any) -> Any:
         """Columns by position, under the names that they had in `fit`."""
-        if isinstance(X, dict) or (hasattr(X, "columns") and {*self._fits[0].ranges} <= {*X.columns}):
+        if isinstance(X, dict) or (hasattr(X, "columns") and {*self._results[0].ranges} <= {*X.columns}):
             return X
-        plain = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2 and X.size > 10_000
-        X = (
-            X if plain else check_array(X, dtype=np.float64, estimator=self)
-        )  # a pass over a large array costs more than predicting
+        plain = isinstance(X, np.ndarray) and X.dtype == np.float64 and X.ndim == 2
+        if not plain or X.size <= _CHECKED_CELLS:
+            X = check_array(X, dtype=np.float64, estimator=self)
         if X.shape[1] != self.n_features_in_:
             name = type(self).__name__
             raise LawsmithError(
                 f"X has {X.shape[1]} features, but {name} is expecting {self.n_features_in_} features "
                 "as input"
             )
-        return (
-            dict(zip(self.feature_names_in_, X.T, strict=True)) if hasattr(self, "feature_names_in_") else X
-        )
+        if not hasattr(self, "feature_names_in_"):
+            return X
+        return dict(zip(self.feature_names_in_, X.T, strict=True))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -180,12 +155,20 @@ def _targets(y: Any, X: Any, inputs: list[str]) -> tuple[dict[str, Any], bool]:
         if y.equals(X[name]):
             raise LawsmithError(f"the target {name!r} is also among the inputs; leave it out of X")
         name = None  # as in 2 * X.t, where pandas hands the name on
-    return {name if isinstance(name, str) else "y" if "y" not in inputs else "target": y}, False
+    if not isinstance(name, str):
+        name = "target" if "y" in inputs else "y"
+    return {name: y}, False
 
 
-def _split(sigma: Any, targets: int) -> list[Any]:
+def _rows_without_gaps(X: Any, inputs: list[str], targets: dict[str, Any]) -> Mask:
+    """By position: the table has the labels of the rows that it kept, but labels may repeat."""
+    whole = numeric_table(X, extra=targets, columns=inputs, keep_gaps=True)
+    return np.all(~np.isnan(whole.values), axis=0)
+
+
+def _for_each_target(sigma: Any, targets: int) -> list[Any]:
     if np.ndim(sigma) == 2 and np.shape(sigma)[1] == targets:
-        return list((sigma if hasattr(type(sigma), "magnitude") else np.asarray(sigma)).T)
+        return list((sigma if is_quantity(sigma) else np.asarray(sigma)).T)
     return [sigma] * targets
 
 
@@ -197,11 +180,11 @@ def _in_unit(sigma: Any, target: str, unit: str | None) -> Any:
     return magnitude * bar_factor("sigma", own, target, unit)
 
 
-def _per_row(name: str, given: Any, count: int) -> Floats | None:
+def _per_row(name: str, given: Any, count: int, kept: Mask | slice) -> Floats | None:
     if given is None:
         return None
     with suppress(TypeError, ValueError):
         values = np.asarray(given, dtype=float)
         if values.shape in ((), (count,)) and np.isfinite(values).all():
-            return np.broadcast_to(values, count)
+            return np.broadcast_to(values, count)[kept]
     raise LawsmithError(f"{name} must be one finite number, or one for each of the {count} rows")

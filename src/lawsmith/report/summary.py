@@ -24,7 +24,7 @@ _OUTLIERS_QUOTED, _OUTLIERS_LISTED, _COLUMNS_QUOTED = 3, 10, 4
 
 class Fact(NamedTuple):
     label: str
-    lines: Sequence[str | Equation]
+    lines: Sequence[str | Equation]  # with none, the fact is left out
 
 
 class Finding(NamedTuple):
@@ -37,6 +37,9 @@ class Summary(NamedTuple):
     findings: list[Finding]  # the chosen formula, or each law
     facts: list[Fact]  # on the whole search
     tables: dict[str, Sequence[Equation]]  # the front, and the user's guesses
+
+    def is_chosen(self, table: str, equation: Equation) -> bool:
+        return table == FRONT and equation.tree == self.findings[0].equation.tree
 
 
 def summarise(result: Any, table: Table | None = None) -> Summary:
@@ -51,9 +54,8 @@ def summarise(result: Any, table: Table | None = None) -> Summary:
     if isinstance(result, Discovery):
         pairs = zip(result.laws, result.rivals, strict=True)
         findings = [Finding(law, _law_facts(law, rivals, result)) for law, rivals in pairs]
-        return Summary(
-            f"{counted(len(findings), 'law') if findings else 'No law'} in {rows}", findings, facts, {}
-        )
+        found = counted(len(findings), "law") if findings else "No law"
+        return Summary(f"{found} in {rows}", findings, facts, {})
     tables = {FRONT: result.front, "Your guesses": result.guesses}
     return Summary(
         f"{result.target}, from {rows}",
@@ -70,14 +72,15 @@ def equations_of(result: Any) -> Sequence[Equation]:
 
 def _formula_facts(fit: Fit) -> list[Fact]:
     best, unit = fit.best, unit_of(fit, fit.target)
-    noisy = best.verdict != EXACT
-    unseen = f"about {short_number(best.unseen_error, 2)} {unit}".strip() + " (root mean square)"
-    return _present(
-        *_equation_facts(best, fit, (fit.target, *best.columns)),
-        Fact("Noise" if best.verdict == WITHIN_NOISE else "Scatter", [best.scatter.describe(unit)] * noisy),
-        Fact("Error on new rows", [unseen] * (noisy and math.isfinite(best.unseen_error))),
-        Fact("As good", fit.rivals),
-    )
+    facts = _equation_facts(best, fit, (fit.target, *best.columns))
+    if best.verdict != EXACT:
+        facts.append(
+            Fact("Noise" if best.verdict == WITHIN_NOISE else "Scatter", [best.scatter.describe(unit)])
+        )
+        if math.isfinite(best.unseen_error):
+            unseen = f"{short_number(best.unseen_error, 2)} {unit}".strip()
+            facts.append(Fact("Error on new rows", [f"about {unseen} (root mean square)"]))
+    return _present(*facts, Fact("As good", fit.rivals))
 
 
 def _law_facts(law: Law, rivals: Sequence[Law], discovery: Discovery) -> list[Fact]:
@@ -86,7 +89,7 @@ def _law_facts(law: Law, rivals: Sequence[Law], discovery: Discovery) -> list[Fa
         distance += f"; shuffled rows lie {short_number(law.contrast, 2)} times as far"
     return _present(
         *_equation_facts(law, discovery, law.columns),
-        Fact("Distance", [distance] * (law.verdict != EXACT)),
+        Fact("Distance", [] if law.verdict == EXACT else [distance]),
         Fact("As good", rivals),
     )
 
@@ -103,7 +106,7 @@ def _equation_facts(equation: Equation, result: Any, columns: Sequence[str]) -> 
     return [
         Fact("Verdict", [f"{equation.verdict}: {VERDICTS[equation.verdict]}"]),
         Fact("Constants", list(dict.fromkeys(numbers))),
-        Fact("Units", [units] * bool(units) + list(equation.references)),
+        Fact("Units", [line for line in (units, *equation.references) if line]),
     ]
 
 
@@ -115,19 +118,26 @@ def unit_of(result: Any, column: str) -> str:
 
 def _outliers(result: Any, table: Table | None) -> Iterator[str]:
     """Worst first. A row's number may be mistaken for another count, so its values are quoted too."""
-    quoted = result.outliers[:_OUTLIERS_QUOTED] if table else ()
+    rest = result.outliers
     if table:
-        used = [name for own in equations_of(result) for name in own.columns]
-        names = list(dict.fromkeys([*([result.target] if isinstance(result, Fit) else []), *used]))
-        for label in quoted:
-            places = np.flatnonzero(np.asarray(table.row_labels) == label)
-            row = dict(zip(table.names, table.values[:, places[0]], strict=True)) if len(places) == 1 else {}
-            values = [f"{name} = {short_number(row[name], 6)}" for name in names if name in row]
-            yield f"row {label}" + f": {', '.join(values[:_COLUMNS_QUOTED])}" * bool(values)
-    if rest := result.outliers[len(quoted) :]:
-        more = len(rest) - _OUTLIERS_LISTED
-        listed = ", ".join(map(str, rest[:_OUTLIERS_LISTED])) + f" and {more:,} more" * (more > 0)
-        yield f"row{'s' * (len(rest) > 1)} {listed}"
+        worst, rest = rest[:_OUTLIERS_QUOTED], rest[_OUTLIERS_QUOTED:]
+        target = [result.target] if isinstance(result, Fit) else []
+        used = dict.fromkeys(target + [name for own in equations_of(result) for name in own.columns])
+        names = [name for name in used if name in table.names][:_COLUMNS_QUOTED]
+        yield from (_quoted_row(table, label, names) for label in worst)
+    if rest:
+        line = ("rows " if len(rest) > 1 else "row ") + ", ".join(map(str, rest[:_OUTLIERS_LISTED]))
+        yield line if len(rest) <= _OUTLIERS_LISTED else f"{line} and {len(rest) - _OUTLIERS_LISTED:,} more"
+
+
+def _quoted_row(table: Table, label: Any, names: list[str]) -> str:
+    import pandas as pd
+
+    places = np.flatnonzero(pd.Index(table.row_labels).isin([label]))
+    if len(places) != 1 or not names:
+        return f"row {label}"
+    values = (f"{name} = {short_number(table.column(name)[places[0]], 6)}" for name in names)
+    return f"row {label}: {', '.join(values)}"
 
 
 def _search(result: Any) -> str:

@@ -8,6 +8,7 @@ from lawsmith.results.equation import Equation
 
 Line = tuple[str, str]  # its text, and its style as Rich names it
 _BLANK, _CHOSEN = ("", ""), "bold green"
+_MARGINS, _NARROWEST = 5, 30  # characters: beside a fact and its label; and of its wrapped text
 
 
 def summary_lines(summary: Summary, columns: int | None = None) -> Iterator[Line]:
@@ -16,10 +17,12 @@ def summary_lines(summary: Summary, columns: int | None = None) -> Iterator[Line
         yield from (_BLANK, (f"{title} for {summary.title}" if title == FRONT else title, "bold"))
         yield f"  {'size':>4}  {'loss':<9}  {'verdict':<12}  formula", "dim"
         for own in equations:
-            chosen = title == FRONT and own.tree == summary.findings[0].equation.tree
-            row = f"{'>' if chosen else ' '} {own.size:>4}  {own.loss:<9.3g}  {own.verdict:<12}  {own}"
-            overfitted = title == FRONT and own.size > summary.findings[0].equation.size
-            yield row, _CHOSEN if chosen else "dim" * overfitted
+            row = f"{own.size:>4}  {own.loss:<9.3g}  {own.verdict:<12}  {own}"
+            if summary.is_chosen(title, own):
+                yield f"> {row}", _CHOSEN
+            else:
+                overfitted = title == FRONT and own.size > summary.findings[0].equation.size
+                yield f"  {row}", "dim" if overfitted else ""
     if not summary.tables:
         yield from (_BLANK, (summary.title, "bold"))
     every = [*summary.facts, *(fact for finding in summary.findings for fact in finding.facts)]
@@ -32,8 +35,9 @@ def summary_lines(summary: Summary, columns: int | None = None) -> Iterator[Line
 
 
 def _fact_lines(facts: Sequence[Fact], width: int, columns: int | None) -> Iterator[Line]:
+    room = columns and max(columns - width - _MARGINS, _NARROWEST)
     for label, lines in facts:
-        texts = [text for line in lines for text in _wrapped(line, columns and max(columns - width - 5, 30))]
+        texts = [text for line in lines for text in _wrapped(line, room)]
         for place, text in enumerate(texts):
             yield f"  {'' if place else label:<{width}}  {text}", ""
 

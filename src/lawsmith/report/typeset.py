@@ -5,8 +5,9 @@ from html import escape
 from typing import Any
 
 from lawsmith.expressions.latex import Latex
-from lawsmith.report.summary import FRONT, Fact, Summary, equations_of
+from lawsmith.report.summary import Fact, Summary
 from lawsmith.results.equation import Equation
+from lawsmith.results.formula import Fit
 
 _DISPLAY = "font-size: 1.5em; margin: 0.6em 0.5em; padding: 0.3em 0; overflow: auto hidden"
 _CHOSEN = "font-weight: 600; background: rgba(46, 160, 67, 0.16)"
@@ -16,8 +17,9 @@ _CELL = 'style="text-align: left; padding: 0.3em 0.8em"'  # inline, since a note
 def latex_table(result: Any) -> str:
     """The front with a star on the chosen formula, or the laws. It needs no package."""
     lines = [r"\begin{tabular}{rlll}", r"\hline", r"Size & Loss & Verdict & Equation \\", r"\hline"]
-    for own in getattr(result, "front", None) or equations_of(result):
-        star = r"$\star$ " * (hasattr(result, "best") and own.tree == result.best.tree)
+    is_fit = isinstance(result, Fit)
+    for own in result.front if is_fit else result.laws:
+        star = r"$\star$ " if is_fit and own.tree == result.best.tree else ""
         loss = Latex(()).number(f"{own.loss:.3g}")[0]
         lines.append(
             rf"{star}{own.size} & ${loss}$ & {own.verdict} & $\displaystyle {own.latex_statement()}$ \\[2ex]"
@@ -27,14 +29,16 @@ def latex_table(result: Any) -> str:
 
 def findings_html(summary: Summary) -> str:
     """The chosen formula or the laws, and what there is to say about them."""
-    parts, alone = [], len(summary.findings) == 1
-    for place, (equation, facts) in enumerate(summary.findings, 1):
-        parts += [
-            f"<h3>Law {place}</h3>" * (not alone),
-            f'<div style="{_DISPLAY}">{_mathml(equation)}</div>',
-            _facts_html([Fact("As text", [equation.statement()]), *facts, *summary.facts * alone]),
-        ]
-    return "\n".join(parts if alone else [_facts_html(summary.facts), *parts])
+    if len(summary.findings) == 1:
+        equation, facts = summary.findings[0]
+        return _finding_html(equation, facts + summary.facts)
+    laws = (f"<h3>Law {place}</h3>\n{_finding_html(*own)}" for place, own in enumerate(summary.findings, 1))
+    return "\n".join([_facts_html(summary.facts), *laws])
+
+
+def _finding_html(equation: Equation, facts: list[Fact]) -> str:
+    display = f'<div style="{_DISPLAY}">{_mathml(equation)}</div>'
+    return f"{display}\n{_facts_html([Fact('As text', [equation.statement()]), *facts])}"
 
 
 def tables_html(summary: Summary) -> str:
@@ -43,21 +47,15 @@ def tables_html(summary: Summary) -> str:
         head = "".join(f"<th {_CELL}>{word}</th>" for word in ("", "Size", "Loss", "Verdict", "Formula"))
         rows = [f"<tr>{head}</tr>"]
         for own in equations:
-            is_best = title == FRONT and own.tree == summary.findings[0].equation.tree
-            cells = (
-                "chosen" * is_best,
-                own.size,
-                f"{own.loss:.3g}",
-                own.verdict.replace(" ", "&nbsp;"),
-                _mathml(own),
-            )
+            mark, style = ("chosen", _CHOSEN) if summary.is_chosen(title, own) else ("", "")
+            cells = (mark, own.size, f"{own.loss:.3g}", own.verdict.replace(" ", "&nbsp;"), _mathml(own))
             row = "".join(f"<td {_CELL}>{cell}</td>" for cell in cells)
-            rows.append(f'<tr style="{_CHOSEN * is_best}">{row}</tr>')
+            rows.append(f'<tr style="{style}">{row}</tr>')
         parts.append(f'<h3>{title}</h3><div style="overflow-x: auto">{_table(rows)}</div>')
     return "\n".join(parts)
 
 
-def text_html(text: str) -> str:
+def _text_html(text: str) -> str:
     """A notebook would look for mathematics between dollar signs, unless each stands apart."""
     return escape(text).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
@@ -65,7 +63,7 @@ def text_html(text: str) -> str:
 def _facts_html(facts: Sequence[Fact]) -> str:
     rows = []
     for label, lines in facts:
-        shown = (text_html(line) if isinstance(line, str) else _mathml(line) for line in lines)
+        shown = (_text_html(line) if isinstance(line, str) else _mathml(line) for line in lines)
         cell = "".join(f'<div style="margin: 0.15em 0">{line}</div>' for line in shown)
         rows.append(f"<tr><th {_CELL}>{label}</th><td {_CELL}>{cell}</td></tr>")
     return _table(rows)

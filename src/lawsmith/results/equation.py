@@ -18,7 +18,9 @@ from lawsmith.expressions.tree import Node, num, size, substitute, var, variable
 from lawsmith.results.conversion import plain_columns
 
 EXACT, WITHIN_NOISE, APPROXIMATE = "exact", "within noise", "approximate"
-_CONVERSION_DIGITS = {False: 8, True: 12}  # by whether the formula is exact
+_EVERY_DIGIT = 17  # of a float
+_CONVERSION_DIGITS, _EXACT_CONVERSION_DIGITS = 8, 12  # of π/180 and the like: more than the data can test
+_ARITHMETIC = 1e-13  # a relative error so small is not worth stating
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,13 @@ class Constant:
     value: float
     error: float = 0.0  # one standard error
     unit: str = ""
-    digits: int = 17  # that the formula's text gives it
+    digits: int = _EVERY_DIGIT  # that the formula's text gives it
     name: str = ""  # in a template
     match: str = ""  # a constant of nature that it agrees with, such as "G"
 
     def __str__(self) -> str:
-        text = with_error(self.value, self.error, self.digits) + f" {self.unit}" * bool(self.unit)
-        return f"{self.name} = " * bool(self.name) + text + f" ≈ {self.match}" * bool(self.match)
+        parts = [self.name and f"{self.name} =", with_error(self.value, self.error, self.digits), self.unit]
+        return " ".join(filter(None, [*parts, self.match and f"≈ {self.match}"]))
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,10 +71,14 @@ class Equation:
     def digits(self, leaf: Node) -> str:
         """Spell a number with the digits that its error supports."""
         if leaf.op == "const":
-            digits = next((own.digits for own in self.constants if abs(own.value) == leaf.value), 17)
+            digits = next(
+                (own.digits for own in self.constants if abs(own.value) == leaf.value), _EVERY_DIGIT
+            )
+        elif is_short(leaf.value):
+            digits = _EVERY_DIGIT
         else:  # an exact number with endless digits is a product of conversions
-            digits = 17 if is_short(leaf.value) else _CONVERSION_DIGITS[self.verdict == EXACT]
-        return short_number(leaf.value, digits) if digits < 17 else all_digits(leaf)
+            digits = _EXACT_CONVERSION_DIGITS if self.verdict == EXACT else _CONVERSION_DIGITS
+        return short_number(leaf.value, digits) if digits < _EVERY_DIGIT else all_digits(leaf)
 
     def text(self, all_digits: bool = False) -> str:
         return (Text(self.names) if all_digits else Text(self.names, self.digits))(self.tree)
@@ -119,24 +125,29 @@ class Equation:
         A column that states another unit than the one it was fitted in is converted.
         """
         wanted = [i for i in variables(self.numeric_tree) if self.names[i] != without]
-        if hasattr(X, "keys") and any(isinstance(key, str) for key in X):
+        if has_names(X):
             given = {self.names[i]: _named_column(X, self.names[i]) for i in wanted}
             found = dict(zip(wanted, plain_columns(given, X, self.units), strict=True))
             rows = max(map(np.size, found.values())) if found else np.size(X[next(iter(X))])
         else:
             array, count = np.asarray(X), len(self.names) - len(self.known)
-            array = array.reshape(-1, count) if array.ndim == 1 and count in (1, array.size) else array
+            if array.ndim == 1 and count in (1, array.size):  # one column, or one row
+                array = array.reshape(-1, count)
             if array.ndim != 2 or array.shape[1] != count:
                 raise LawsmithError(f"expected rows of {count} columns, not an array of shape {array.shape}")
             found, rows = {i: array[:, i] for i in wanted}, len(array)
         for i, column in found.items():
             try:
-                found[i] = np.broadcast_to(
-                    column if column.dtype.kind in "fiu" else column.astype(float), rows
-                )
+                numbers = column if column.dtype.kind in "fiu" else column.astype(float)
+                found[i] = np.broadcast_to(numbers, rows)
             except (TypeError, ValueError):
                 raise LawsmithError(f"column {self.names[i]!r} must hold {rows} numbers") from None
         return found, rows
+
+
+def has_names(X: Any) -> bool:
+    """Whether a table's columns are to be matched by name, and not by position."""
+    return hasattr(X, "keys") and any(isinstance(key, str) for key in X)
 
 
 def _named_column(X: Any, name: str) -> Any:
@@ -152,13 +163,15 @@ def short_number(value: float, digits: int) -> str:
     return f"{mantissa}e{int(exponent)}" if exponent else mantissa
 
 
-def with_error(value: float, error: float, digits: int = 17) -> str:
+def with_error(value: float, error: float, digits: int = _EVERY_DIGIT) -> str:
     """The error to two digits, and the value to the same place."""
-    if not (value and 1e-13 * abs(value) < error < math.inf):
+    if not (value and _ARITHMETIC * abs(value) < error < math.inf):
         return short_number(value, min(digits, 15))
     if error > 10 * abs(value):
         return f"{short_number(value, 2)} ± {short_number(error, 2)}"
-    place, decade = math.floor(math.log10(error)) - 1, math.floor(math.log10(max(abs(value), error)))
-    decade *= not (-4 < decade < 5 and place <= 0)
+    place = math.floor(math.log10(error)) - 1  # of the last digit
+    decade = math.floor(math.log10(max(abs(value), error)))
+    if -4 < decade < 5 and place <= 0:  # it reads well with no exponent
+        decade = 0
     pair = " ± ".join(f"{number / 10.0**decade:.{max(decade - place, 0)}f}" for number in (value, error))
     return f"({pair})e{decade}" if decade else pair

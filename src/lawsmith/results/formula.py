@@ -16,6 +16,8 @@ from lawsmith.expressions.values import values
 from lawsmith.results.equation import Equation, short_number
 from lawsmith.threads import cores
 
+_STEP = 1e-4  # of a constant's error, for the prediction's slope in it
+_NEARLY_NORMAL = 1e4  # degrees of freedom, past which Student's t is not worth importing SciPy for
 STOP_REASONS = {
     "exact": "nothing was left to explain",
     "noise": "the residuals are plain noise and further work had stopped paying",
@@ -37,16 +39,20 @@ class Scatter:
     zero: float = 0.0  # absolute zero, for a target in °C
     bars: float = 0.0  # the scatter over the user's error bars, if there are any
 
+    def about(self, prediction: Floats) -> Floats:
+        """The standard deviation in each row."""
+        return np.hypot(self.additive, self.relative * (prediction - self.zero))
+
     def describe(self, unit: str = "") -> str:
+        additive = f"{short_number(self.additive, 2)} {unit}".strip() + " additive"
+        relative = f"{short_number(100 * self.relative, 2)}% relative"
         if self.bars:
-            return (
-                f"{short_number(self.bars, 2)} times the error bars" + ", with heavy tails" * self.heavy_tails
-            )
-        parts = [f"{short_number(self.additive, 2)} {unit}".strip() + " additive"] * bool(
-            self.additive or not self.relative
-        )
-        parts += [f"{short_number(100 * self.relative, 2)}% relative"] * bool(self.relative)
-        return " and ".join(parts) + ", with heavy tails" * self.heavy_tails
+            text = f"{short_number(self.bars, 2)} times the error bars"
+        elif self.additive and self.relative:
+            text = f"{additive} and {relative}"
+        else:
+            text = relative if self.relative else additive
+        return f"{text}, with heavy tails" if self.heavy_tails else text
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,29 +75,23 @@ class Formula(Equation):
         if not isinstance(interval, Real) or not 0 < interval < 1:
             raise LawsmithError(f"interval is a probability, such as 0.95, not {interval!r}")
         with np.errstate(all="ignore"):  # at a pole
-            noise = np.hypot(self.scatter.additive, self.scatter.relative * (prediction - self.scatter.zero))
-            width = _quantile((1 + interval) / 2, self.spare_rows) * np.hypot(
-                noise, self._uncertainty(columns, prediction)
-            )
+            deviation = np.hypot(self.scatter.about(prediction), self._uncertainty(columns, prediction))
+            width = _quantile((1 + interval) / 2, self.spare_rows) * deviation
             return prediction, prediction - width, prediction + width
 
     def _uncertainty(self, columns: Mapping[int, Floats], prediction: Floats) -> Floats:
         """The standard error that the constants' errors give the prediction."""
-        leaves, shifts, step = constants(self.numeric_tree), [], 1e-4
-        for place, (leaf, known) in enumerate(zip(leaves, self.constants, strict=False)):
-            moved = [
-                *leaves[:place],
-                leaf._replace(value=leaf.value + step * known.error),
-                *leaves[place + 1 :],
-            ]
-            shifts.append(
-                (values(with_constants(self.numeric_tree, moved), columns, len(prediction)) - prediction)
-                / step
-            )
+        leaves, shifts = constants(self.numeric_tree), []
+        for place, (leaf, described) in enumerate(zip(leaves, self.constants, strict=False)):
+            moved = list(leaves)
+            moved[place] = leaf._replace(value=leaf.value + _STEP * described.error)
+            shifted = values(with_constants(self.numeric_tree, moved), columns, len(prediction))
+            shifts.append((shifted - prediction) / _STEP)
         if not shifts:
             return np.zeros(len(prediction))
         sizes, axes = np.linalg.eigh(np.array(self.correlations))
-        return np.hypot.reduce((axes * np.sqrt(sizes.clip(min=0))).T @ np.array(shifts), axis=0, initial=0.0)
+        independent = (axes * np.sqrt(sizes.clip(min=0))).T @ np.array(shifts)
+        return np.hypot.reduce(independent, axis=0, initial=0.0)  # squares might overflow
 
 
 @dataclass(frozen=True)
@@ -118,13 +118,16 @@ class Fit:
         columns, rows = self.best.read(X)
         beyond = np.zeros(rows, bool)
         for index, column in columns.items():
-            low, high = self.ranges[self.best.names[index]]
-            beyond |= (column < low) | (column > high)
+            beyond |= outside(column, self.ranges[self.best.names[index]])
         return beyond
 
 
+def outside(column: Floats, span: tuple[float, float]) -> Mask:
+    return (column < span[0]) | (column > span[1])
+
+
 def _quantile(share: float, freedom: float) -> float:
-    if freedom > 1e4:
+    if freedom > _NEARLY_NORMAL:
         return NormalDist().inv_cdf(share)
     from scipy.special import stdtrit
 

@@ -1,6 +1,7 @@
 """Constants of nature: recognising one in a fitted constant, and looking one up by name."""
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
@@ -37,17 +38,29 @@ _SPELLINGS = {
     "mu_0": "μ₀",
     "sigma": "σ",
 }
-_FACTORS = {"1": 1.0, "2": 2.0, "3": 3.0, "2π": 2 * math.pi, "4π": 4 * math.pi, "4π²": 4 * math.pi**2}
+_FACTORS = {"2": 2.0, "3": 3.0, "2π": 2 * math.pi, "4π": 4 * math.pi, "4π²": 4 * math.pi**2}
 _ERRORS = 3.0  # within which the values must agree
 _CLOSEST = 5e-4  # a constant typed with four digits still counts
 _LOCAL = 4e-3  # g varies over the Earth
-_LOOSEST = 0.1  # relative error past which agreement means little; a tenth of it for a combination
+_LOOSEST, _LOOSEST_COMBINED = 0.1, 0.01  # relative errors past which agreement means little
+_CONSTANT_COST = 2  # in a combination, where a factor or a root costs 1
+
+
+class _Product(NamedTuple):
+    """Of one or two constants of nature."""
+
+    above: list[str]
+    below: list[str]
+    value: float
+    dimension: Dimension
 
 
 class _Combination(NamedTuple):
+    """A power of a product, with a factor such as 2π."""
+
     text: str
     value: float
-    plain: bool
+    cost: int
 
 
 def match(value: float, error: float, unit: str) -> str:
@@ -58,10 +71,11 @@ def match(value: float, error: float, unit: str) -> str:
         own, share = parse_unit(unit), error / abs(value)
     except LawsmithError:  # a power beyond what unit text may have, and so beyond any constant of nature
         return ""
-    for text, size, plain in _by_dimension().get(own.dimension, []):
+    for text, size, cost in _by_dimension().get(own.dimension, []):
         tolerance = max(_ERRORS * share, _LOCAL if "g" in text else _CLOSEST)
-        if abs(abs(value) * own.factor / size - 1) < tolerance and (plain or share < _LOOSEST / 10):
-            return "-" * (value < 0) + text
+        telling = cost <= _CONSTANT_COST or share < _LOOSEST_COMBINED
+        if telling and abs(abs(value) * own.factor / size - 1) < tolerance:
+            return f"-{text}" if value < 0 else text
     return ""
 
 
@@ -78,36 +92,41 @@ def look_up(name: str) -> tuple[float, str]:
 @cache
 def _by_dimension() -> dict[Dimension, list[_Combination]]:
     """Simplest first."""
-    singles = [
-        (name, value, parse_unit(unit).dimension) for name in _NATURE for value, unit in [look_up(name)]
-    ]
-    products = [([name], list[str](), value, dimension) for name, value, dimension in singles]
-    for (a, first, one), (b, second, other) in combinations(singles, 2):
-        products += [([a, b], [], first * second, one * other), ([a], [b], first / second, one / other)]
-    products += [([f"{name}²"], [], value**2, dimension**2) for name, value, dimension in singles]
-    table: dict[Dimension, list[tuple[int, _Combination]]] = {}
-    for above, below, value, dimension in products:
-        for power in (1, -1, 0.5, -0.5) if len(above + below) == 1 else (1, -1):
-            top, bottom = (above, below) if power > 0 else (below, above)
-            size, own = value**power, dimension ** Fraction(power)
-            for word, factor in _FACTORS.items():
-                for sign in (1, -1) if factor != 1 else (1,):
-                    extra = [word] * (factor != 1)
-                    text = _fraction(extra + top, bottom) if sign > 0 else _fraction(top, extra + bottom)
-                    cost = 2 * len(top + bottom) + len(extra) + (abs(power) != 1)
-                    entry = _Combination(
-                        text if abs(power) == 1 else f"√({text})",
-                        size * factor ** (sign * abs(power)),
-                        cost <= 2,
-                    )
-                    table.setdefault(own, []).append((cost, entry))
-    return {
-        own: [entry for _, entry in sorted(entries, key=lambda pair: pair[0])]
-        for own, entries in table.items()
-        if own
-    }
+    table: dict[Dimension, list[_Combination]] = {}
+    for product in _products():
+        lone = len(product.above + product.below) == 1
+        for power in (1, -1, 0.5, -0.5) if lone else (1, -1):
+            if dimension := product.dimension ** Fraction(power):
+                table.setdefault(dimension, []).extend(_with_factors(product, power))
+    return {dimension: sorted(own, key=lambda each: each.cost) for dimension, own in table.items()}
+
+
+def _products() -> Iterator[_Product]:
+    singles = []
+    for name in _NATURE:
+        value, unit = look_up(name)
+        singles.append(_Product([name], [], value, parse_unit(unit).dimension))
+    yield from singles
+    for a, b in combinations(singles, 2):
+        yield _Product(a.above + b.above, [], a.value * b.value, a.dimension * b.dimension)
+        yield _Product(a.above, b.above, a.value / b.value, a.dimension / b.dimension)
+    for a in singles:
+        yield _Product([f"{a.above[0]}²"], [], a.value**2, a.dimension**2)
+
+
+def _with_factors(product: _Product, power: float) -> Iterator[_Combination]:
+    above, below = (product.above, product.below) if power > 0 else (product.below, product.above)
+    value, is_root = product.value**power, abs(power) != 1
+    form, cost = "√({})" if is_root else "{}", _CONSTANT_COST * len(above + below) + is_root
+    yield _Combination(form.format(_fraction(above, below)), value, cost)
+    for word, factor in _FACTORS.items():
+        scale = factor ** abs(power)
+        yield _Combination(form.format(_fraction([word, *above], below)), value * scale, cost + 1)
+        yield _Combination(form.format(_fraction(above, [word, *below])), value / scale, cost + 1)
 
 
 def _fraction(above: list[str], below: list[str]) -> str:
     top = "·".join(above) or "1"
-    return top if not below else f"{top}/{below[0]}" if len(below) == 1 else f"{top}/({'·'.join(below)})"
+    if not below:
+        return top
+    return f"{top}/{below[0]}" if len(below) == 1 else f"{top}/({'·'.join(below)})"

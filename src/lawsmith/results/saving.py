@@ -7,13 +7,14 @@ import json
 import math
 from collections import abc
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
+
+import numpy as np
 
 from lawsmith import __version__
 from lawsmith.errors import LawsmithError
@@ -25,8 +26,9 @@ from lawsmith.results.formula import Fit, Formula
 from lawsmith.results.law import Discovery, Law
 
 FORMAT = 1  # rises when a file would be misread; a new field with a default needs no new format
-MAX_BYTES = 200_000_000
+MAX_BYTES = 200_000_000  # room for the labels of millions of outliers
 MAX_NODES, MAX_DEPTH = 20_000, 200  # of a formula, with the user's operators written out
+_MAX_DIGITS = 400  # more than the decades that floats span
 _KINDS: dict[str, type] = {"formulas": Fit, "laws": Discovery}
 _NOT_FINITE = ("nan", "inf", "-inf")  # as text, since JSON has no such numbers
 
@@ -39,16 +41,7 @@ def save(results: Sequence[Any], path: PathName) -> None:
 
 def read_results(path: PathName, expected: type | None = None) -> list[Any]:
     """What `save` was given: a Fit for each target, or one Discovery."""
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            start = file.read(4096)
-            data = start + file.read(MAX_BYTES) if b"{" in start[:8] or start[:8].isspace() else b""
-    except OSError as error:
-        raise LawsmithError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise LawsmithError(f"{path} is too large for a model, which may have {MAX_BYTES // 10**6} MB")
-    if b'"lawsmith"' not in data:
-        raise LawsmithError(f"{path} is not a Lawsmith model; make one with --save")
+    data = _load(path)
     try:
         content = json.loads(data)
         version = _built(int, content["format"])
@@ -68,6 +61,21 @@ def read_results(path: PathName, expected: type | None = None) -> list[Any]:
     return results
 
 
+def _load(path: PathName) -> bytes:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(8)
+            if b"{" in data or data.isspace():  # a large table given by mistake is not read on
+                data += file.read(MAX_BYTES)
+    except OSError as error:
+        raise LawsmithError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise LawsmithError(f"{path} is too large for a model, which may have {MAX_BYTES // 10**6} MB")
+    if b'"lawsmith"' not in data:
+        raise LawsmithError(f"{path} is not a Lawsmith model; make one with --save")
+    return data
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Node):
         return [_plain_node(node) for node in postorder(value)]
@@ -83,7 +91,7 @@ def _plain(value: Any) -> Any:
         return int(value)
     if isinstance(value, Real):
         return float(value) if math.isfinite(value) else repr(float(value))
-    return value.item() if type(value).__name__ == "bool" else str(value)  # a row's label may be a date
+    return bool(value) if isinstance(value, np.bool_) else str(value)  # a row's label may be a date
 
 
 def _plain_node(node: Node) -> Any:
@@ -97,6 +105,7 @@ _hints = cache(get_type_hints)
 
 
 def _built(kind: Any, value: Any) -> Any:
+    """JSON's value as the annotated kind, or an error."""
     origin, parts = get_origin(kind), get_args(kind)
     if kind is Node:
         return _tree(_built(list, value))
@@ -131,9 +140,10 @@ def _tree(items: list[Any]) -> Node:
             _require(math.isfinite(number), "a formula has a number that is not finite")
             stack.append((Node(op, (), number, _built(int, label[0]) if label else 0), 1, 1))
             continue
-        count = len(stack) + 1
-        with suppress(LawsmithError):
+        try:
             count = arity(item)
+        except LawsmithError:
+            raise ValueError(f"a formula has the unknown operator {item[:40]!r}") from None
         _require(count <= len(stack), f"a formula misuses the operator {item[:40]!r}")
         args, depths, sizes = zip(*stack[-count:], strict=True)
         body = postorder(expand(Node(item, tuple(Node("var", (), place) for place in range(count)))))
@@ -152,7 +162,9 @@ def _check(built: Any) -> None:
         _require(all(0 <= i < len(built.names) for i in variables(built.tree)), "a column has no name")
         _require(len(built.constants) >= len(fitted), "a formula's constants are not all listed")
         _require(built.verdict in (EXACT, WITHIN_NOISE, APPROXIMATE), "a verdict is unknown")
-        _require(all(1 <= own.digits <= 400 for own in built.constants), "a constant has impossible digits")
+        _require(
+            all(1 <= own.digits <= _MAX_DIGITS for own in built.constants), "a constant has impossible digits"
+        )
         if isinstance(built, Formula):
             shape = [len(row) for row in built.correlations]
             _require(shape == [len(fitted)] * len(fitted), "correlations do not match their constants")

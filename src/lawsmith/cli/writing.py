@@ -1,0 +1,42 @@
+"""Columns of numbers as CSV or JSON. orjson spells floats exactly, and twenty times quicker than `repr`."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import orjson
+
+from lawsmith.arrays import Floats
+from lawsmith.cli.console import printable
+
+_ROWS_A_WRITE = 50_000
+
+
+def as_csv(columns: Mapping[str, Floats]) -> Iterator[str]:
+    csv.writer(header := io.StringIO(), lineterminator="\n").writerow(map(_inert, columns))
+    yield header.getvalue()
+    for start in range(0, _length(columns), _ROWS_A_WRITE):
+        rows = np.column_stack([column[start : start + _ROWS_A_WRITE] for column in columns.values()])
+        lines = _json_array(rows).removeprefix("[[").removesuffix("]]").replace("],[", "\n")
+        # JSON has one null for nan, inf and -inf.
+        yield lines.replace("null", "%r") % tuple(rows[~np.isfinite(rows)].tolist()) + "\n"
+
+
+def as_json(columns: Mapping[str, Floats]) -> Iterator[str]:
+    members = ", ".join(f"{json.dumps(name)}: {_json_array(column)}" for name, column in columns.items())
+    yield f'{{"rows": {_length(columns)}, "columns": {{{members}}}}}\n'
+
+
+def _length(columns: Mapping[str, Floats]) -> int:
+    return len(next(iter(columns.values())))
+
+
+def _json_array(values: Floats) -> str:
+    return orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def _inert(name: str) -> str:
+    """A spreadsheet would run a name such as =1+1."""
+    return ("'" if name.lstrip().startswith(tuple("=+-@")) else "") + printable(name)
