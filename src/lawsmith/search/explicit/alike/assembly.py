@@ -6,31 +6,34 @@ from itertools import combinations
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.search.explicit.alike.pieces import Pieces
+from lawsmith.search.explicit.alike import tuning
+from lawsmith.search.explicit.alike.pieces import Piece, Pieces, signed
 from lawsmith.search.explicit.views import EXACT
 from lawsmith.search.linear import solve
 
 Group = tuple[tuple[int, int], ...]  # (piece, ±1), sorted; the first sign is +
 Layout = tuple[Group, ...]  # sorted
 
-_OVERSIZE = 1.0  # the share of error that weighs as much as being twice the largest size
-_KEPT = 3  # layouts at each size
 _DEPENDENT = 1e-15  # of a vector's squared length: what is left of one that the others span
 _SAME = 1e-7  # two layouts whose errors agree so well are one function
+
+# Nodes besides a piece's own: the + before it, and the constant and × of a group.
+_PIECE_NODES, _GROUP_NODES = 1, 2
+_SIGNS = (1, -1)
 
 
 class Assembly:
     def __init__(self, pieces: Pieces, target: Floats, least: float, largest: int) -> None:
         """No layout can have an error below `least`. Those above the size `largest` are only ways down."""
         self.pieces, self.target, self.least, self.largest = pieces, target, least, largest
-        self.by_size: dict[int, list[tuple[float, Layout]]] = {}
+        self.by_size: dict[int, list[tuple[float, Layout]]] = {}  # the best few, with their errors
         self.scanned: set[Layout] = set()
-        self._lengths, self._opened = np.square(pieces.vectors).sum(axis=1), set[Layout]()
-        self._classes = [np.flatnonzero(pieces.sizes == own) for own in np.unique(pieces.sizes)]
-        self._bars = np.full(2 * largest + int(pieces.sizes.max()) + 4, np.inf)  # to be kept, by size
+        self._opened: set[Layout] = set()  # those whose neighbours have been scanned
+        self._lengths = np.square(pieces.vectors).sum(axis=1)
+        self._of_size = {int(own): np.flatnonzero(pieces.sizes == own) for own in np.unique(pieces.sizes)}
 
     def search(self, starts: Iterable[Layout], scans: int) -> None:
-        """Take up to two pieces out of a good layout and put the best one in, until none is left to try."""
+        """Take a few pieces out of a good layout and put the best one in, until none is left to try."""
         self._scan(())
         for start in starts:
             self._add(start)
@@ -38,15 +41,15 @@ class Assembly:
             self._opened.add(layout)
             for tied in self._ties(layout):
                 self._add(tied)
-            members = [piece for group in layout for piece, _ in group]
-            for gone in (own for count in range(3) for own in combinations(members, count)):
-                self._scan(layout_of([own for own in group if own[0] not in gone] for group in layout))
+            for count in range(tuning.MOST_REMOVED + 1):
+                for gone in combinations(_members(layout), count):
+                    self._scan(layout_of([own for own in group if own[0] not in gone] for group in layout))
 
     def staircase(self) -> Iterator[Layout]:
         """The layouts that beat all smaller ones, up to those that would fit without one constant."""
         bar = np.inf
         for size, ((error, layout), *_) in sorted(self.by_size.items()):
-            if error < bar * (1 - _SAME) and size <= self.largest + 2:
+            if error < bar * (1 - _SAME) and size <= self.largest + _GROUP_NODES:
                 bar = error
                 yield layout
 
@@ -54,22 +57,32 @@ class Assembly:
         lines = [sum(sign * self.pieces.vectors[piece] for piece, sign in group) for group in layout]
         return np.array(lines).reshape(len(layout), len(self.target))
 
+    def products(self, layout: Layout) -> list[Piece]:
+        """Each group as one piece."""
+        members = self.pieces.members
+        return [
+            tuple(own for piece, sign in group for own in signed(sign, members[piece])) for group in layout
+        ]
+
     def _size(self, layout: Layout) -> int:
-        return sum(2 + sum(int(self.pieces.sizes[piece]) + 1 for piece, _ in group) for group in layout) - 1
+        nodes = sum(int(self.pieces.sizes[piece]) + _PIECE_NODES for piece in _members(layout))
+        return nodes + _GROUP_NODES * len(layout) - 1  # the first piece needs no +
 
     def _next(self) -> Layout | None:
         """The untried layout that is least behind the best of its size or below; of equals, the smallest."""
         bar, waiting = np.inf, []
         for size, rivals in sorted(self.by_size.items()):
             bar = min(bar, rivals[0][0])
+            oversize = max(size / self.largest - 1, 0) * tuning.OVERSIZE
             waiting += [
-                (error / bar - 1 + max(size / self.largest - 1, 0) * _OVERSIZE, size, layout)
+                (error / bar - 1 + oversize, size, layout)
                 for error, layout in rivals
                 if layout not in self._opened
             ]
         return min(waiting)[2] if waiting else None
 
     def _ties(self, layout: Layout) -> Iterator[Layout]:
+        """The layout with each two of its groups under one coefficient."""
         weights = solve(self.vectors(layout), self.target)[0]
         for a, b in combinations(range(len(layout)), 2):
             sign = 1 if weights[a] * weights[b] > 0 else -1
@@ -82,48 +95,65 @@ class Assembly:
         size = self._size(layout)
         rivals = self.by_size.get(size, [])
         if all(abs(error / own - 1) > _SAME for own, _ in rivals):
-            self.by_size[size] = rivals = sorted([*rivals, (error, layout)])[:_KEPT]
-            if len(rivals) == _KEPT and size < len(self._bars):
-                self._bars[size] = rivals[-1][0]
+            self.by_size[size] = sorted([*rivals, (error, layout)])[: tuning.KEPT]
+
+    def _would_keep(self, size: int, error: float) -> bool:
+        rivals = self.by_size.get(size, [])
+        return error < (rivals[-1][0] * (1 - _SAME) if len(rivals) == tuning.KEPT else np.inf)
 
     def _scan(self, layout: Layout) -> None:
         """Try every piece in a group of its own, and with either sign in each group."""
         if layout in self.scanned:
             return
         self.scanned.add(layout)
-        vectors, size = self.pieces.vectors, self._size(layout)
         basis, triangle = np.linalg.qr(self.vectors(layout).T)
         if (np.square(np.diag(triangle)) <= _DEPENDENT * np.square(triangle).sum(axis=0)).any():
             return
-        inside, residual = vectors @ basis, self.target - basis @ (self.target @ basis)
-        error = float(residual @ residual) + EXACT
+        residual = self.target - basis @ (self.target @ basis)
+        size = self._size(layout)
         if layout:
-            self._add(layout, error)
+            self._add(layout, float(residual @ residual) + EXACT)
         if size > 2 * self.largest:
             return
-        outside = (
-            (self._lengths - np.square(inside).sum(axis=1)).clip(min=0) + _DEPENDENT * self._lengths + 1e-300
-        )
-        pull = vectors @ residual
-        # Joining a group is entering freely, under one linear constraint on the coefficients.
-        inverse, weight = np.linalg.inv(triangle), pull / outside
-        shares, signs = inverse @ inside.T, np.array([1, -1])[:, None, None]
-        gap = (inverse @ (self.target @ basis))[:, None] - (shares + signs) * weight
-        variance = np.square(inverse).sum(axis=1)[:, None] + np.square(shares + signs) / outside
+        free, tied = self._errors_with_each(basis, triangle, residual)
+        free[_members(layout)] = tied[..., _members(layout)] = np.inf
+        for piece in self._best_of_each_size(free, size + _PIECE_NODES + _GROUP_NODES):
+            self._add(layout_of([*layout, [(piece, 1)]]))
+        for piece in self._best_of_each_size(tied.min(axis=(0, 1), initial=np.inf), size + _PIECE_NODES):
+            sign, place = divmod(int(tied[..., piece].argmin()), len(layout))
+            groups = [list(group) for group in layout]
+            groups[place].append((piece, _SIGNS[sign]))
+            self._add(layout_of(groups))
+
+    def _errors_with_each(self, basis: Floats, triangle: Floats, residual: Floats) -> tuple[Floats, Floats]:
+        """From a layout's QR: its error once each piece enters freely, and at [sign, group, piece] tied."""
+        inside = self.pieces.vectors @ basis
+        outside = (self._lengths - np.square(inside).sum(axis=1)).clip(min=0)
+        outside = outside + _DEPENDENT * self._lengths + 1e-300
+        pull, error = self.pieces.vectors @ residual, float(residual @ residual) + EXACT
+        weight = pull / outside
         free = np.maximum(error - pull * weight, max(self.least, 1e-12 * error))
-        tied = (free + np.square(gap) / variance).reshape(-1, len(free))
-        for errors, extra in [(free[None], 3), (tied, 1)][: 1 + bool(layout)]:
-            errors[:, [piece for group in layout for piece, _ in group]] = np.inf
-            best = errors.min(axis=0)
-            for members in self._classes:
-                piece = int(members[best[members].argmin()])
-                if best[piece] < self._bars[size + self.pieces.sizes[piece] + extra] * (1 - _SAME):
-                    flip, place = divmod(int(errors[:, piece].argmin()), len(layout) or 1)
-                    groups = [*map(list, layout), []]
-                    groups[place if extra == 1 else -1].append((piece, 1 - 2 * flip))
-                    self._add(layout_of(groups))
+        # Joining a group is entering freely, under one linear constraint on the coefficients. It costs
+        # the square of the gap by which the free fit misses the constraint, over that gap's variance.
+        inverse = np.linalg.inv(triangle)
+        shifts = inverse @ inside.T + np.reshape(_SIGNS, (2, 1, 1))
+        gap = (inverse @ (self.target @ basis))[:, None] - shifts * weight
+        variance = np.square(inverse).sum(axis=1)[:, None] + np.square(shifts) / outside
+        return free, free + np.square(gap) / variance
+
+    def _best_of_each_size(self, errors: Floats, other_nodes: int) -> Iterator[int]:
+        """The piece of each size with the least error, if a layout with it would be kept."""
+        for size, members in self._of_size.items():
+            piece = int(members[errors[members].argmin()])
+            if self._would_keep(other_nodes + size, errors[piece]):
+                yield piece
 
 
 def layout_of(groups: Iterable[Iterable[tuple[int, int]]]) -> Layout:
+    """In its one standard form, without empty groups."""
     ordered = filter(None, map(sorted, groups))
     return tuple(sorted(tuple((piece, sign * own[0][1]) for piece, sign in own) for own in ordered))
+
+
+def _members(layout: Layout) -> list[int]:
+    return [piece for group in layout for piece, _ in group]

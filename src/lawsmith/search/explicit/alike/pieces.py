@@ -1,12 +1,13 @@
 """What a readable quadratic form is made of: products of short sums of columns, added up over a symmetry."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, combinations_with_replacement, product
+from itertools import chain, combinations, combinations_with_replacement, product
 from typing import NamedTuple
 
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints
+from lawsmith.search.explicit.alike import tuning
 from lawsmith.search.explicit.alike.quadratic import Quadratic
 from lawsmith.search.explicit.alike.symmetry import Swap
 
@@ -14,62 +15,73 @@ Sum = tuple[tuple[int, int], ...]  # (column, ±1), sorted; the first sign is +
 Product = tuple[int, Sum, Sum]  # a sign and two factors, sorted
 Piece = tuple[Product, ...]  # added up
 
-_LONGEST_SUM = 6
-_TIGHT = 4  # columns in a block of the strongest links; a weak link may join many into one
-_FACTORS, _SQUARES = 65, 400  # sums in one block: that are multiplied by each other, and that are squared
-_CANCELLING = 0.25  # of either's squared length: two pieces whose difference is less are no use apart
-_PAIRED, _DIFFERENCES = 600, 300  # the shortest pieces are tried in pairs, and the shortest pairs kept
-
 
 class Pieces(NamedTuple):
     members: list[Piece]
     sizes: Ints  # in nodes
     vectors: Floats  # as the Quadratic sees them
 
+    def nearest(self, vector: Floats) -> int:
+        return int(np.square(self.vectors - vector).sum(axis=1).argmin())
+
 
 def pieces_of(form: Quadratic, swaps: Sequence[Swap], strength: Floats, largest: int) -> Pieces | None:
     """The shortest way to write each piece, among columns that are linked by pairs of some `strength`."""
-    members, seen = list[Piece](), set[Product]()
-    blocks = dict.fromkeys([*_blocks(form, strength, _TIGHT), *_blocks(form, strength, form.columns)])
-    for start in (own for block in blocks for own in _products(block)):
-        if start not in seen:
+    blocks = [*_blocks(form, strength, tuning.TIGHT_BLOCK), *_blocks(form, strength, form.columns)]
+    members, seen = list[Piece](), set[tuple[Sum, Sum]]()
+    for start in chain.from_iterable(map(_products, dict.fromkeys(blocks))):
+        if start[1:] not in seen:
             orbit = _orbit(start, swaps, largest)
-            seen.update((1, *own[1:]) for own in orbit)
-            members += [orbit] * (_size(orbit) <= largest)
+            seen.update(own[1:] for own in orbit)
+            if _size(orbit) <= largest:
+                members.append(orbit)
     if not members:
         return None
     members.sort(key=_size)
     coefficients = np.array([_coefficients(form, own) for own in members])
-    leading = np.take_along_axis(coefficients, (coefficients != 0).argmax(axis=1)[:, None], axis=1)
-    keep = np.sort(np.unique(coefficients * np.sign(leading) + 0.0, axis=0, return_index=True)[1])
-    keep = keep[coefficients[keep].any(axis=1)]
+    keep = _distinct(coefficients)
     members = [members[i] for i in keep]
-    return _with_differences(
-        Pieces(members, np.array([_size(own) for own in members]), coefficients[keep] @ form.vectors)
-    )
+    sizes = np.array([_size(own) for own in members])
+    return _with_differences(Pieces(members, sizes, coefficients[keep] @ form.vectors))
+
+
+def signed(sign: int, piece: Piece) -> Piece:
+    return tuple((sign * own, first, second) for own, first, second in piece)
+
+
+def _distinct(coefficients: Floats) -> Ints:
+    """The first line of each kind, up to its sign; none that is all zeros."""
+    leading = np.take_along_axis(coefficients, (coefficients != 0).argmax(axis=1)[:, None], axis=1)
+    upright = coefficients * np.sign(leading) + 0.0  # adding 0 turns −0 into 0
+    firsts = np.sort(np.unique(upright, axis=0, return_index=True)[1])
+    return firsts[coefficients[firsts].any(axis=1)]
 
 
 def _blocks(form: Quadratic, strength: Floats, most: int) -> list[tuple[int, ...]]:
-    """Sets of columns that belong together, such as all the x components."""
+    """Sets of columns that belong together, such as all the x components. The strongest pairs join first."""
     block = np.arange(form.columns)
-    for a, b in form.pairs.T[np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]]:
-        if (joined := (block == block[a]) | (block == block[b])).sum() <= most:
+    strongest = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
+    for a, b in form.pairs.T[strongest]:
+        joined = (block == block[a]) | (block == block[b])
+        if joined.sum() <= most:
             block[joined] = block[a]
     return [tuple(np.flatnonzero(block == own).tolist()) for own in np.unique(block)]
 
 
 def _products(columns: Sequence[int]) -> Iterator[Product]:
+    """Products of the shortest ±1 sums of these columns, and squares of some longer ones."""
     factors, squared = list[Sum](), list[Sum]()
-    for count in range(1, _LONGEST_SUM + 1):
+    for count in range(1, tuning.LONGEST_SUM + 1):
         longer = [
             tuple(zip(chosen, (1, *signs), strict=True))
             for chosen in combinations(columns, count)
             for signs in product((1, -1), repeat=count - 1)
         ]
-        if len(squared) + len(longer) > _SQUARES:
+        if len(squared) + len(longer) > tuning.SQUARES:
             break
         squared += longer
-        factors = list(squared) if len(squared) <= _FACTORS else factors
+        if len(squared) <= tuning.FACTORS:
+            factors += longer
     yield from ((1, a, b) for a, b in combinations_with_replacement(sorted(factors), 2))
     yield from ((1, a, a) for a in squared[len(factors) :])
 
@@ -77,18 +89,27 @@ def _products(columns: Sequence[int]) -> Iterator[Product]:
 def _orbit(start: Product, swaps: Sequence[Swap], largest: int) -> Piece:
     """The product and its images; cut short once too large, since there can be millions."""
     orbit = [start]
-    for sign, *factors in orbit:
+    for member in orbit:  # which grows meanwhile
         if _size(orbit) > largest:
             break
         for swap in swaps:
-            moved = [sorted((swap[column], own) for column, own in factor) for factor in factors]
-            first, second = sorted(tuple((column, own * f[0][1]) for column, own in f) for f in moved)
-            if (image := (sign * moved[0][0][1] * moved[1][0][1], first, second)) not in orbit:
+            if (image := _image(member, swap)) not in orbit:
                 orbit.append(image)
     return tuple(orbit)
 
 
+def _image(member: Product, swap: Swap) -> Product:
+    sign, factors = member[0], []
+    for factor in member[1:]:
+        terms = sorted((swap[column], own) for column, own in factor)
+        first_sign = terms[0][1]
+        sign *= first_sign
+        factors.append(tuple((column, own * first_sign) for column, own in terms))
+    return sign, min(factors), max(factors)
+
+
 def _size(piece: Sequence[Product]) -> int:
+    """A sum of n columns has 2n − 1 nodes, and a square writes its factor once."""
     return sum(2 * len(a) + (1 if a == b else 2 * len(b)) for _, a, b in piece) - 1
 
 
@@ -103,15 +124,16 @@ def _coefficients(form: Quadratic, piece: Piece) -> Floats:
 def _with_differences(pieces: Pieces) -> Pieces:
     """Two pieces that nearly cancel, as E² and pz² do in a fast particle, must be able to enter together."""
     members, sizes, vectors = pieces
-    gram = vectors[:_PAIRED] @ vectors[:_PAIRED].T
+    gram = vectors[: tuning.PAIRED] @ vectors[: tuning.PAIRED].T
     lengths = np.diag(gram)
     left = np.add.outer(lengths, lengths) - 2 * np.abs(gram)
-    first, second = np.nonzero(np.triu(left < _CANCELLING * np.minimum.outer(lengths, lengths), 1))
-    order = np.argsort(sizes[first] + sizes[second], kind="stable")[:_DIFFERENCES]
+    cancel = left < tuning.CANCELLING * np.minimum.outer(lengths, lengths)
+    first, second = np.nonzero(np.triu(cancel, 1))
+    order = np.argsort(sizes[first] + sizes[second], kind="stable")[: tuning.DIFFERENCES]
     first, second = first[order], second[order]
     signs = np.where(gram[first, second] > 0, -1, 1)
     joined = [
-        (*members[a], *((sign * own, f, g) for own, f, g in members[b]))
+        members[a] + signed(sign, members[b])
         for a, b, sign in zip(first, second, signs.tolist(), strict=True)
     ]
     return Pieces(

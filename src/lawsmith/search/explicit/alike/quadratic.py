@@ -8,15 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints
+from lawsmith.search.explicit.alike import tuning
 from lawsmith.search.explicit.alike.symmetry import Swap
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.views import EXACT
 from lawsmith.search.linear import eliminate, solve
-
-_CARE = 0.2  # see Objective.weights
-_REACH = 3.0  # the factor from y within which a prediction is trusted as the point to linearise about
-_CHANCE = 12.0  # times what a needless coefficient gains in least squares; reweighting alone makes it 5
-_LINK_BITS = 8.0  # that a product of two columns must save, for them to count as belonging together
 
 
 @dataclass(frozen=True)
@@ -52,22 +48,23 @@ class Quadratic:
     def orbits(self, swaps: Sequence[Swap]) -> Floats:
         """A line for each set of pairs that the swaps turn into each other, with ones at its members."""
         label = np.arange(len(self.vectors))
-        for swap in list(swaps) * self.columns:
-            label = np.minimum(label, label[self.places[tuple(np.array(swap)[self.pairs])]])
+        images = [self.places[tuple(np.array(swap)[self.pairs])] for swap in swaps]
+        for image in images * self.columns:  # enough passes for the least label to spread through an orbit
+            label = np.minimum(label, label[image])
         return (np.unique(label)[:, None] == label).astype(float)
 
     def allows(self, swap: Swap) -> bool:
         """Whether a form with this symmetry fits as well as any, but for chance."""
         orbits = self.orbits([swap])
         share = (len(self.vectors) - len(orbits)) / (self.rows - len(self.vectors))
-        return self.error(orbits @ self.vectors) < self.least * (1 + _CHANCE * share)
+        return self.error(orbits @ self.vectors) < self.least * (1 + tuning.CHANCE * share)
 
     def sparse(self, swaps: Sequence[Swap], most: int) -> list[Floats]:
         """Ever fewer orbits, from as many as earn their place."""
         orbits = self.orbits(swaps)
         subsets = [orbits[own] for own in eliminate(orbits @ self.vectors, self.target, most)]
         bits = [
-            self.rows / 2 * math.log2(self.error(own @ self.vectors)) + _LINK_BITS * len(own)
+            self.rows / 2 * math.log2(self.error(own @ self.vectors)) + tuning.PAIR_BITS * len(own)
             for own in subsets
         ]
         return subsets[int(np.argmin(bits)) :]
@@ -76,23 +73,29 @@ class Quadratic:
 def fit_quadratic(X: Floats, y: Floats, objective: Objective, power: float, steps: int) -> Quadratic | None:
     """Fit y**power by reweighted Gauss-Newton steps. A root takes the sign of most of y."""
     first, second = np.triu_indices(len(X))
-    peak = np.abs(X).max()
-    X = X / peak
-    monomials, size = X[first] * X[second], math.copysign(np.abs(y).mean(), np.median(y))
-    u, best = y / size, None
-    guide = u if power == 1 else np.abs(u).clip(min=1e-6)
-    low, high, weights = guide / _REACH, guide * _REACH, objective.precision
+    peak, size = np.abs(X).max(), math.copysign(np.abs(y).mean(), np.median(y))
+    monomials, u = (X / peak)[first] * (X / peak)[second], y / size  # near 1, so that no power overflows
+    scale = np.abs(size) ** power / peak**2
+    guide = u if power == 1 else np.abs(u).clip(min=1e-6)  # the values about which u**power is linearised
+    low, high = guide / tuning.REACH, guide * tuning.REACH
+    weights, fitted = objective.precision, None
     for _ in range(steps):
         slope = power * guide ** (power - 1)
         system = np.vstack([monomials, guide**power + slope * (u - guide)]) * np.abs(weights / slope)
         if not np.isfinite(system).all() or not system[-1].any():
             break
-        reduced = np.transpose(np.linalg.qr(system.T / np.abs(system[-1]).max(), mode="r"))
-        reduced /= np.linalg.norm(reduced[-1])
-        form = solve(reduced[:-1], reduced[-1])[0] @ monomials
+        vectors, target = _reduced(system)
+        form = solve(vectors, target)[0] @ monomials
         prediction = form if power == 1 else np.where(form > 0, form ** (1 / power), 0.0)
-        spread, scale = objective.spread(size * prediction), np.abs(size) ** power / peak**2
-        best = Quadratic(len(X), reduced[:-1], reduced[-1], len(y), spread, np.sign(size), scale)
+        spread = objective.spread(size * prediction)
+        fitted = Quadratic(len(X), vectors, target, len(y), spread, np.sign(size), scale)
         guide = u if power == 1 else prediction.clip(low, high)
-        weights = objective.weights(size * prediction, _CARE)
-    return best
+        weights = objective.weights(size * prediction, tuning.CARE)
+    return fitted
+
+
+def _reduced(system: Floats) -> tuple[Floats, Floats]:
+    """Short vectors and a unit target, with the same least squares as the lines and the last of `system`."""
+    reduced = np.transpose(np.linalg.qr(system.T / np.abs(system[-1]).max(), mode="r"))
+    reduced /= np.linalg.norm(reduced[-1])
+    return reduced[:-1], reduced[-1]
