@@ -8,6 +8,10 @@ if TYPE_CHECKING:  # for editors
     from lawsmith.estimators.law_finder import LawFinder as LawFinder
     from lawsmith.estimators.loading import load as load
     from lawsmith.estimators.regressor import SymbolicRegressor as SymbolicRegressor
+    from lawsmith.results.formula import Formula as Formula
+    from lawsmith.results.law import Law as Law
+    from lawsmith.search.evolution.dcsr import DCSR as DCSR
+    from lawsmith.search.milp.method import MILP as MILP
     from lawsmith.tables import read_table as read_table
 
 __version__ = "0.1.0"

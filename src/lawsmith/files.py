@@ -48,16 +48,21 @@ def check_outputs(outputs: Mapping[str, str | None], inputs: Mapping[str, str | 
             if _same(path, other):
                 raise LawsmithError(f"{option} {path} would overwrite {role}; choose another name")
         taken[f"the file of {option}"] = path
-        try:
-            if path.endswith(os.sep) or _real(path).is_dir():
-                raise IsADirectoryError("it is a folder")
-            if _real(path).exists() and not os.access(_real(path), os.W_OK):
-                raise PermissionError("it is read-only")
-            if not _is_stream(path):
-                (draft := _draft(_real(path))).touch(exist_ok=False)
-                draft.unlink()
-        except OSError as error:
-            raise _refusal(path, error) from None
+        _check_writable(path)
+
+
+def _check_writable(path: str) -> None:
+    try:
+        if path.endswith(os.sep) or _real(path).is_dir():
+            raise IsADirectoryError("it is a folder")
+        if _real(path).exists() and not os.access(_real(path), os.W_OK):
+            raise PermissionError("it is read-only")
+        if not _is_stream(path):
+            draft = _draft(_real(path))
+            draft.touch(exist_ok=False)
+            draft.unlink()
+    except OSError as error:
+        raise _refusal(path, error) from None
 
 
 def _real(path: PathName) -> Path:

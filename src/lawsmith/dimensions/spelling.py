@@ -13,6 +13,7 @@ from lawsmith.errors import LawsmithError
 
 MAX_LENGTH = 200  # characters; this bounds nesting too
 MAX_EXPONENT = 100
+_MAX_DENOMINATOR = 1000  # of an exponent that is written as a decimal
 
 _PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺−–{}[]⋅∙•μº˚\u2126\u212a\u212b", "0123456789-+--()()···µ°°ΩKÅ")
 _REWRITES = [
@@ -32,11 +33,13 @@ _REWRITES = [
 _SUPERSCRIPT = re.compile("[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _WORD = re.compile(r"\s*((?:[^\W\d_]|[°%‰$€£℃℉☉⊙⊕])(?:_\d+|(?<=H)2O|[^\W\d]|[°%☉⊙⊕])*)")
 _NUMBER = re.compile(r"\s*(\d+(?:\.\d+)?(?:[eE][-+]?\d{1,2})?)", re.ASCII)
+# ^(3/2) or ^-2; or digits straight after the symbol, as in s-1.
 _POWER = re.compile(
     r"\s*\^\s*(?:\(\s*([-+]?\d+/\d+|[-+]?\d*\.?\d+)\s*\)|([-+]?\d*\.?\d+))|([-+]?\d+(?:\.5)?)"
 )
 _OPEN, _CLOSE = re.compile(r"\s*\("), re.compile(r"\s*\)")
 _OPERATOR = re.compile(r"\s*([*/])")
+# Between two factors of a product: a sign, a hyphen as in N-m, or nothing at all.
 _JOINT = re.compile(r"\s*[·×.]|-(?=[^\W\d])|(?=\s*[^\s*/)])")
 
 
@@ -84,6 +87,7 @@ class _Parser:
             result = result / factor if below else result * factor
 
     def factor(self) -> tuple[Dimension, Fraction]:
+        """A word, number or bracket raised to its power; and that power."""
         lead = DIMENSIONLESS
         if self.take(_OPEN):
             base = self.quotient()
@@ -107,15 +111,16 @@ class _Parser:
         return result, power
 
     def power(self) -> Fraction:
-        match = self.take(_POWER)
+        if not (match := self.take(_POWER)):
+            return Fraction(1)
         try:
-            return Fraction(match[match.lastindex or 0]).limit_denominator(1000) if match else Fraction(1)
+            return Fraction(match[match.lastindex or 0]).limit_denominator(_MAX_DENOMINATOR)
         except ZeroDivisionError:
             raise self.error() from None
 
     def scale(self, number: Decimal) -> Dimension:
         if not number:
             raise self.error("a scale cannot be zero")
-        if number.normalize().as_tuple().digits == (1,):
+        if number.normalize().as_tuple().digits == (1,):  # a power of ten
             return Dimension({"10": number.adjusted()})
         return Dimension({str(number): 1})

@@ -9,6 +9,8 @@ from lawsmith.dimensions.units import Unit, means_unknown, parse_unit
 from lawsmith.dimensions.vector import Dimension
 from lawsmith.errors import LawsmithError, unknown
 
+_ROUNDING = 1e-13  # a factor so near to 1 is 1
+
 
 class Conversion(NamedTuple):
     """coherent value = factor * value + offset"""
@@ -65,6 +67,6 @@ def coherent(units: Sequence[Unit | None]) -> list[Conversion]:
         powers = span.powers(unit.dimension) or []
         own = math.prod(other.factor ** float(power) for other, power in zip(known, powers, strict=True))
         factor = unit.factor / own
-        return Conversion(1.0 if abs(factor - 1) < 1e-13 else factor, unit.offset / own)
+        return Conversion(1.0 if abs(factor - 1) < _ROUNDING else factor, unit.offset / own)
 
     return [convert(unit) if unit else Conversion() for unit in units]

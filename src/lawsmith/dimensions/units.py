@@ -13,6 +13,8 @@ from lawsmith.errors import LawsmithError, unknown
 
 _PURE_NUMBER = ("dimensionless", "unitless", "none", "ratio", "fraction")
 _UNKNOWN = re.compile(r"\?|unknown|a\. ?u\.?|arb(\.|itrary)?( ?u(\.|nits?)?)?", re.IGNORECASE)
+# A number is a unit's scale only if written like one. Otherwise it is a year or a condition: (600 nm).
+_SCALED = re.compile(r"[x×]? ?(10(\^|\*\*|[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]|-\d)|1[eE][-+]?\d|1000 |.*/ ?100)")
 _MAX_DECADES = 150  # of a unit's size in SI, so that the ratio of two is still a float
 
 
@@ -68,17 +70,14 @@ def looks_like_unit(text: str) -> bool:
     try:
         scale = parse_symbols(text, collect)
         rare = [word for word in words if not common_symbols(word) and word.lower() not in _PURE_NUMBER]
-        if rare and not (len(rare) == 1 < len(words) and len(rare[0]) > 2 and "/" in text):
-            return False
-        # A number alone is a label or a year, and one beside a unit is a condition: (25 °C), (600 nm).
-        if scale and not re.match(
-            r"[x×]? ?(10(\^|\*\*|[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]|-\d)|1[eE][-+]?\d|1000 |.*/ ?100)", text
-        ):
+        rare_in_ratio = len(rare) == 1 and len(rare[0]) > 2 and len(words) > 1 and "/" in text
+        if (rare and not rare_in_ratio) or (scale and not _SCALED.match(text)):
             return False
         parse_unit(text)
     except LawsmithError:
         return False
-    return bool(words or scale) or not re.search(r"\d|^\s*$", text)
+    is_dash = bool(text.strip()) and not re.search(r"\d", text)  # a pure number, as in Re [-]
+    return bool(words or scale) or is_dash
 
 
 @lru_cache(maxsize=1024)

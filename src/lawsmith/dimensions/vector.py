@@ -86,6 +86,7 @@ def product(dimensions: Iterable[Dimension], powers: Iterable[Exponent]) -> Dime
 
 @cache
 def _direction(base: str) -> float:
+    """The same in every process. The odd power leaves no simple ratio between two bases."""
     return (1 + zlib.crc32(base.encode()) / 2**29) ** 0.7
 
 

@@ -135,6 +135,7 @@ Bq     | kMG      | 1/s                        |                | becquerel
 Gy     | µmk      | J/kg                       |                | gray
 Sv     | µm       | J/kg                       |                | sievert
 """
+_OTHERS_IN_LOWER_CASE = ("kG", "kA")  # a kilogram, and a thousand years
 # Products that people write without a space: Nm, mPas, J/kgK, gcm-3.
 _RUN_TOGETHER = re.compile(r"([kmµ]?N|k?J|W|V|m?Pa|k?g|mol|[kMG]?eV|Ω|[Oo]hm)([cm]?m|s|K|°C|kg|mol)")
 
@@ -150,7 +151,8 @@ def common_symbols(word: str) -> tuple[str, ...]:
     name = word.lower().replace("_", "")
     singular = name.removesuffix("s") if len(name) > 3 else name  # kms is no plural
     parts = _RUN_TOGETHER.fullmatch(word)
-    if word not in spellings and name not in names and parts and parts[1] != parts[2] and word != "kgs":
+    is_one_unit = word in spellings or name in names or word == "kgs"
+    if parts and parts[1] != parts[2] and not is_one_unit:
         return tuple(spellings[part] for part in parts.groups())
     symbol = spellings.get(word) or names.get(name) or names.get(singular)
     return (symbol,) if symbol else ()
@@ -158,6 +160,7 @@ def common_symbols(word: str) -> tuple[str, ...]:
 
 @cache
 def _tables() -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+    """Each symbol's definition; the symbol of each exact spelling; and that of each name, in lower case."""
     defined, spellings, names = {}, {}, {}
     for line in _TABLE.strip().splitlines():
         symbol, prefixes, definition, others, words = (cell.strip() for cell in line.split("|"))
@@ -168,10 +171,8 @@ def _tables() -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
                 spellings[prefix + spelling] = full
                 if prefix == "µ":
                     spellings["u" + spelling] = full
-            if prefix in ("k", "G") and full not in (
-                "kG",
-                "kA",
-            ):  # Kg, KPa, gev: unlike m and M, safe in any case
+            # Kg, KPa, gev: unlike m and M, these prefixes are safe in any case.
+            if prefix in ("k", "G") and full not in _OTHERS_IN_LOWER_CASE:
                 names[full.lower()] = full
             names |= {long_prefix + word: full for word in words.split()}
     return defined, spellings, names

@@ -21,6 +21,7 @@ _C_HELPERS = {
     "max": "(double a, double b) { return a > b || isnan(a) ? a : b; }",
     "step": "(double a) { return isnan(a) ? a : a >= 0; }",
 }
+_C_NAMES = {"abs": "fabs"} | {op: f"lawsmith_{op}" for op in _C_HELPERS}
 # Keywords, the functions that we call, and the macros of math.h and of compilers.
 _C_RESERVED = re.compile(
     r"""auto|break|case|char|const|continue|default|do|double|else|enum|extern|float|for|goto|if|inline|int|long
@@ -30,21 +31,9 @@ _C_RESERVED = re.compile(
     |NULL|S?NAN\w*|INFINITY|MAXFLOAT|(HUGE|FP_|MATH_ERR|M_(E|LOG|LN|PI|[12]_|SQRT))\w*""",
     re.VERBOSE,
 )
-_SYMPY_NAMES = {
-    *OPERATORS,
-    "S",
-    "Symbol",
-    "Abs",
-    "Min",
-    "Max",
-    "Heaviside",
-    "pi",
-    "E",
-    "I",
-    "nan",
-    "oo",
-    "zoo",
-}
+_SYMPY_SPECIAL = ("S", "Symbol", "Abs", "Min", "Max", "Heaviside", "pi", "E", "I", "nan", "oo", "zoo")
+_SYMPY_NAMES = {*OPERATORS, *_SYMPY_SPECIAL}
+_LONGEST_NAME = 60  # C promises to tell identifiers apart only by their first 63 characters
 
 
 class Function(NamedTuple):
@@ -82,7 +71,7 @@ def _python(functions: Sequence[Function]) -> str:
             *(f"# {line}" for line in _remarks(own, names)),
             f"def {own.name}({', '.join(names.values())}):",
             *(f"    {name} = np.asarray({name}, dtype=float)" for name in names.values()),
-            f"    return {_expression(own.tree, names, call, 'np.float64({})')[0]}",
+            f"    return {_expression(own.tree, names, call, 'np.float64')[0]}",
         ]
         blocks.append("\n".join(lines))
     return "\n\n\n".join(blocks) + "\n"
@@ -94,17 +83,17 @@ def _c(functions: Sequence[Function]) -> str:
             return _call("pow", [*args, ("2", ATOM)])
         if op == "pow" and args[1][0] == "0.5":  # as NumPy takes it; the two differ at -inf
             return _call("sqrt", args[:1])
-        return _call(f"lawsmith_{op}" if op in _C_HELPERS else "fabs" if op == "abs" else op, args)
+        return _call(_C_NAMES.get(op, op), args)
 
     used = {node.op for own in functions for node in postorder(own.tree)}
     blocks = ["#include <math.h>"]
-    blocks += [f"static double lawsmith_{op}{body}" for op, body in _C_HELPERS.items() if op in used]
+    blocks += [f"static double {_C_NAMES[op]}{body}" for op, body in _C_HELPERS.items() if op in used]
     for own in functions:
         names = _identifiers(own, lambda word: bool(_C_RESERVED.fullmatch(word)), re.ASCII)
         lines = [
             *(f"// {line}" for line in _remarks(own, names)),
             f"double {own.name}({', '.join(f'double {name}' for name in names.values()) or 'void'})",
-            f"{{\n    return {_expression(own.tree, names, call, '{}')[0]};\n}}",
+            f"{{\n    return {_expression(own.tree, names, call)[0]};\n}}",
         ]
         blocks.append("\n".join(lines))
     return "\n\n".join(blocks) + "\n"
@@ -122,28 +111,23 @@ def _sympy(functions: Sequence[Function]) -> str:
         text = sstr(expression, sympy_integers=True, full_prec=False)
         needed |= _SYMPY_NAMES.intersection(re.findall(r"\w+", text))
         symbols = [f"{name} = Symbol({own.names[i]!r})" for i, name in names.items()]
-        blocks.append(
-            "\n".join(
-                [
-                    *symbols,
-                    f"{own.name} = {f'S({text})' if text.lstrip('-')[0].isdigit() and not names else text}",
-                ]
-            )
-        )
+        if not names and text.lstrip("-")[0].isdigit():  # or it would be a plain Python number
+            text = f"S({text})"
+        blocks.append("\n".join([*symbols, f"{own.name} = {text}"]))
     return "\n\n".join([f"from sympy import {', '.join(sorted(needed))}", *blocks]) + "\n"
 
 
 def _expression(
-    node: Node, names: Mapping[int, str], call: Callable[[str, list[Piece]], Piece], typed: str
+    node: Node, names: Mapping[int, str], call: Callable[[str, list[Piece]], Piece], cast: str = ""
 ) -> Piece:
-    """`typed` marks a number in arithmetic with no column, where Python's floats would raise an error."""
+    """`cast` wraps a number in arithmetic with no column, where Python's floats would raise an error."""
     if node.op == "var":
         return names[int(node.value)], ATOM
     if not node.args:
         return repr(node.value), NEGATED if repr(node.value).startswith("-") else ATOM
-    args = [_expression(arg, names, call, typed) for arg in node.args]
-    if not variables(node) and not node.args[0].args and typed != "{}":
-        args[0] = typed.format(args[0][0]), ATOM
+    args = [_expression(arg, names, call, cast) for arg in node.args]
+    if cast and not variables(node) and not node.args[0].args:
+        args[0] = _call(cast, args[:1])
     if node.op == "neg":
         return f"-{_bound(args[0], POWER)}", NEGATED
     if node.op not in _INFIX:
@@ -164,13 +148,12 @@ def _call(name: str, args: list[Piece]) -> Piece:
 def _identifiers(function: Function, is_reserved: Callable[[str], bool], flags: int = 0) -> dict[int, str]:
     """A distinct, legal name for each column in use. One that is legal already keeps it."""
     used, chosen = variables(function.tree), dict[int, str]()
-    words = {
-        i: re.sub(r"\W+", "_", normalize("NFKC", function.names[i]), flags=flags).strip("_")[:60]
-        for i in used
-    }
+    plain = {i: re.sub(r"\W+", "_", normalize("NFKC", function.names[i]), flags=flags) for i in used}
+    words = {i: word.strip("_")[:_LONGEST_NAME] for i, word in plain.items()}
     for i in sorted(used, key=lambda i: words[i] != function.names[i]):
         word = words[i] if words[i].isidentifier() else f"x{i}"
         while is_reserved(word) or word in chosen.values():
+            # A whole family may be reserved, such as HUGE…, and then no suffix helps.
             word = f"x_{word}" if is_reserved(word + "_") else word + "_"
         chosen[i] = word
     return dict(sorted(chosen.items()))

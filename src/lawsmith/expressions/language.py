@@ -77,10 +77,7 @@ class Language:
     ) -> "Language":
         """From a user's settings. One string lists operators by spaces, or by `;` if it defines any."""
         if isinstance(operators, str):
-            parts = operators.split(";")
-            operators = [
-                op for part in parts for op in ([part] if "=" in part else part.replace(",", " ").split())
-            ]
+            operators = _split_operators(operators)
         if not isinstance(operators, Iterable | None):
             raise LawsmithError(
                 f"operators must be a list of names, such as ['+', '*', 'sin'], not {operators!r}"
@@ -143,6 +140,13 @@ class Language:
         return exponent > 0 and exponent.is_integer()
 
 
+def _split_operators(text: str) -> list[str]:
+    operators = []
+    for part in text.split(";"):
+        operators += [part] if "=" in part else part.replace(",", " ").split()
+    return operators
+
+
 def _nesting_limits(nesting: Mapping[str, Mapping[str, int]]) -> list[tuple[str, str, int]]:
     with suppress(AttributeError, TypeError):
         limits = [
@@ -156,12 +160,13 @@ def _nesting_limits(nesting: Mapping[str, Mapping[str, int]]) -> list[tuple[str,
 
 
 def _resolve(op: object) -> str:
+    """An operator as the user spells it, to its `Node.op`."""
     if not isinstance(op, str):
         raise LawsmithError(
             f"an operator is a name or formula text such as 'gauss(x) = exp(-x**2/2)', not {op!r}"
         )
     if "=" in op:
-        definition(op.strip())
+        definition(op.strip())  # raises if it is malformed
         return op.strip()
     name = _SPELLINGS.get(op, op)
     if name not in OPERATORS or name == "hole":

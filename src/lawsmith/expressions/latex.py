@@ -36,14 +36,17 @@ _FUNCTIONS = {name: name for name in ("exp", "sin", "cos", "tan", "sinh", "cosh"
 _FUNCTIONS |= {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 
 
-def upright(text: str) -> str:
+def _upright(text: str) -> str:
     """Any text, for mathematics mode. No character of it can act as a command."""
-    letters = (
-        _ESCAPES.get(own)
-        or (r"\ " if not own.isprintable() else own if own.isascii() else rf"\textrm{{{own}}}")
-        for own in text
-    )
-    return rf"\mathrm{{{''.join(letters)}}}"
+    return rf"\mathrm{{{''.join(map(_escaped, text))}}}"
+
+
+def _escaped(character: str) -> str:
+    if character in _ESCAPES:
+        return _ESCAPES[character]
+    if not character.isprintable():
+        return r"\ "
+    return character if character.isascii() else rf"\textrm{{{character}}}"
 
 
 class Latex(Text):
@@ -53,13 +56,14 @@ class Latex(Text):
         self._uses = Counter(map(_symbol, set(names)))
 
     def name(self, name: str) -> str:
-        return upright(name) if self._uses[_symbol(name)] > 1 else _symbol(name)
+        return _upright(name) if self._uses[_symbol(name)] > 1 else _symbol(name)
 
     def number(self, digits: str) -> Piece:
         mantissa, _, exponent = digits.partition("e")
         if not exponent:
             return digits, ATOM
-        return rf"{mantissa} \times " * (mantissa != "1") + f"10^{{{int(exponent)}}}", POWER
+        decades = f"10^{{{int(exponent)}}}"
+        return decades if mantissa == "1" else rf"{mantissa} \times {decades}", POWER
 
     def pi(self) -> Piece:
         return r"\arccos(-1)" if "π" in self.names else r"\pi", ATOM
@@ -68,7 +72,7 @@ class Latex(Text):
         return piece[0] if piece[1] >= tightness else _bracketed(piece[0])
 
     def power(self, base: Piece, exponent: Piece) -> Piece:
-        flat = re.sub(r"^(-?)\\frac\{(\d+)\}\{(\d+)\}$", r"\1\2/\3", exponent[0])
+        flat = re.sub(r"^(-?)\\frac\{(\d+)\}\{(\d+)\}$", r"\1\2/\3", exponent[0])  # 3/2 on one line
         return f"{self.bound(base, ATOM)}^{{{flat}}}", POWER
 
     def function(self, name: str, args: list[Piece]) -> Piece:
@@ -77,7 +81,7 @@ class Latex(Text):
             return rf"\sqrt{{{inside}}}", POWER
         if name == "abs":
             return rf"\left|{inside}\right|", ATOM
-        head = "\\" + _FUNCTIONS[name] if name in _FUNCTIONS else upright(name)
+        head = "\\" + _FUNCTIONS[name] if name in _FUNCTIONS else _upright(name)
         return head + _bracketed(inside), POWER  # sin(x)² would be ambiguous
 
     def fraction(self, above: list[Piece], below: list[Piece]) -> Piece:
@@ -99,9 +103,9 @@ def _bracketed(text: str) -> str:
 def _symbol(name: str) -> str:
     """`theta1` as θ₁ and `M_star` with a subscript; any other name as it is written."""
     if not name.isidentifier():  # or a column called a+b would read as a sum
-        return upright(f"[{name}]")
+        return _upright(f"[{name}]")
     if not (match := _SYMBOL.fullmatch(name)):
-        return upright(name)
+        return _upright(name)
     stem, index = match[1], match[2] or match[3]
     return _word(stem) + (f"_{{{_word(index)}}}" if index else "")
 
@@ -110,4 +114,4 @@ def _word(word: str) -> str:
     word = _LETTERS.get(word, word)
     if word in _GREEK:
         return "\\" + _GREEK[word]
-    return word if word.isascii() and (len(word) == 1 or word.isdigit()) else upright(word)
+    return word if word.isascii() and (len(word) == 1 or word.isdigit()) else _upright(word)

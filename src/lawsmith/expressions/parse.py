@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import sys
 import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
@@ -17,7 +18,7 @@ MAX_DEPTH = 100  # operators within operators; a sum of n terms is n deep
 
 _INFIX = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
 _ALIASES = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan", "Abs": "abs"}
-_FUNCTIONS = {name: name for name, op in OPERATORS.items() if not op.symbol and name != "hole"} | _ALIASES
+FUNCTIONS = {name: name for name, op in OPERATORS.items() if not op.symbol and name != "hole"} | _ALIASES
 _WORD = r"[^\W\d]\w*"
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 
@@ -51,9 +52,10 @@ def parse(
         return f" _{len(words) - 1} "
 
     source = _quoted_or_word(columns).sub(hide, text).replace("^", "**").replace("−", "-")
+    source = " ".join(source.split()).replace("#", "?")  # an error, where Python would see a comment
     try:
         with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(" ".join(source.split()).replace("#", "?"), mode="eval").body
+            body = ast.parse(source, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise LawsmithError(f"cannot read {text!r} as a formula; write it as in 2*x**2 + sin(y)") from None
     reader = _Reader(text, {f"_{i}": word for i, word in enumerate(words)}, columns, defined or {}, unknowns)
@@ -79,7 +81,7 @@ class _Reader:
         if depth > MAX_DEPTH:
             raise LawsmithError(f"a formula may be nested {MAX_DEPTH} deep; this one is deeper")
         match node:
-            case ast.Constant(value=int() | float() as value) if abs(value) <= 1.79e308:
+            case ast.Constant(value=int() | float() as value) if abs(value) <= sys.float_info.max:
                 return num(value)
             case ast.Name(id=name) if name in self.words:
                 return self._name(self.words[name])
@@ -114,12 +116,12 @@ class _Reader:
     def _call(self, name: str, args: tuple[Node, ...]) -> Node:
         if name in self.defined:
             op, arity = self.defined[name]
-        elif name in _FUNCTIONS:
-            op, arity = _FUNCTIONS[name], OPERATORS[_FUNCTIONS[name]].arity
+        elif name in FUNCTIONS:
+            op, arity = FUNCTIONS[name], OPERATORS[FUNCTIONS[name]].arity
         elif name == "log10" and len(args) == 1:
             return call("div", call("log", *args), num(math.log(10)))
         elif self.unknowns is None:
-            raise unknown("function", name, [*_FUNCTIONS, *self.defined])
+            raise unknown("function", name, [*FUNCTIONS, *self.defined])
         else:
             self.unknowns.functions.append((name, args))
             return Node("hole", (const(1.0),), label=len(self.unknowns.functions))
@@ -131,13 +133,10 @@ class _Reader:
 def _binary(op: str, left: Node, right: Node) -> Node:
     if op == "pow" and right.op == "num":
         return power(left, right.value)
-    if (
-        op == "div"
-        and left.op == right.op == "num"
-        and right.value
-        and math.isfinite(left.value / right.value)
-    ):
-        return num(left.value / right.value)  # so that x**(1/3) has an exact exponent
+    if op == "div" and left.op == right.op == "num" and right.value:
+        quotient = left.value / right.value
+        if math.isfinite(quotient):
+            return num(quotient)  # so that x**(1/3) has an exact exponent
     return call(op, left, right)
 
 

@@ -50,6 +50,7 @@ def to_sympy(tree: Node, names: Sequence[str]) -> Any:
 
 
 def _is_delicate(node: Node) -> bool:
+    """Within an exponent: another exponential, or a sum with a number other than ±1."""
     offsets = [arg for arg in node.args if node.op in ("add", "sub") and arg.op in ("const", "num")]
     return node.op == "exp" or any(arg.op == "const" or abs(arg.value) != 1 for arg in offsets)
 

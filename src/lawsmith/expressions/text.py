@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from lawsmith.expressions.language import definition, is_defined
-from lawsmith.expressions.numbers import closed_form
+from lawsmith.expressions.numbers import ClosedForm, closed_form
 from lawsmith.expressions.tree import Node, num
 
 SUM, NEGATED, PRODUCT, POWER, ATOM = range(5)  # how tightly a piece of text binds
-Piece = tuple[str, int]
+Piece = tuple[str, int]  # text, and how tightly it binds
+Sides = tuple[list[Piece], list[Piece]]  # the factors above and below a fraction bar
 
 
 def all_digits(leaf: Node) -> str:
@@ -31,18 +32,13 @@ class Text:
         if op == "hole":
             return self.piece(args[0])
         if op in ("add", "sub"):
-            right = self.piece(args[1])
-            if right[1] == NEGATED:
-                op, right = "sub" if op == "add" else "add", (right[0][1:], PRODUCT)
-            wrapped = self.bound(right, PRODUCT if op == "sub" or right[0].startswith("-") else SUM)
-            return f"{self(args[0])} {'+' if op == 'add' else '-'} {wrapped}", SUM
+            return self._sum(op, *args)
         if op in ("square", "pow"):
             return self.power(self.piece(args[0]), self.piece(args[1] if op == "pow" else num(2)))
         if op in ("mul", "div", "neg") or not args:
             return self._product(node)
-        return self.function(
-            definition(op).name if is_defined(node) else op, [self.piece(arg) for arg in args]
-        )
+        name = definition(op).name if is_defined(node) else op
+        return self.function(name, [self.piece(arg) for arg in args])
 
     def name(self, name: str) -> str:
         return name if name.isidentifier() else f"`{name.replace('`', '``')}`"
@@ -51,8 +47,8 @@ class Text:
         return digits, ATOM
 
     def pi(self) -> Piece:
-        # A column may be called pi.
-        return ("π" if "π" not in self.names else "acos(-1)") if "pi" in self.names else "pi", ATOM
+        """In the first spelling that is no column's name."""
+        return next((own for own in ("pi", "π") if own not in self.names), "acos(-1)"), ATOM
 
     def bound(self, piece: Piece, tightness: int) -> str:
         return piece[0] if piece[1] >= tightness else f"({piece[0]})"
@@ -71,14 +67,21 @@ class Text:
             return top, PRODUCT
         return f"{top}/{bottom if len(below) == 1 else f'({bottom})'}", PRODUCT
 
+    def _sum(self, op: str, left: Node, right: Node) -> Piece:
+        subtracted, (text, tightness) = op == "sub", self.piece(right)
+        if tightness == NEGATED:  # a + -b is written a - b
+            subtracted, text, tightness = not subtracted, text[1:], PRODUCT
+        text = self.bound((text, tightness), PRODUCT if subtracted or text.startswith("-") else SUM)
+        return f"{self(left)} {'-' if subtracted else '+'} {text}", SUM
+
     def _product(self, node: Node) -> Piece:
         """One fraction bar for a whole product, with the parts of exact numbers on their own sides."""
-        sides: tuple[list[Piece], list[Piece]] = ([], [])
+        sides: Sides = ([], [])
         negative = self._gather(node, sides)
         text, tightness = self.fraction(sides[0] or [self.number("1")], sides[1])
         return (f"-{self.bound((text, tightness), PRODUCT)}", NEGATED) if negative else (text, tightness)
 
-    def _gather(self, node: Node, sides: tuple[list[Piece], list[Piece]]) -> bool:
+    def _gather(self, node: Node, sides: Sides) -> bool:
         """Sort a product's factors above and below the bar; return whether it has a minus sign."""
         if node.op == "neg":
             return not self._gather(node.args[0], sides)
@@ -91,16 +94,24 @@ class Text:
         form = closed_form(node.value) if node.op == "num" else None
         if form is None or form.is_decimal:
             sides[0].append(self.number(self.digits(node._replace(value=abs(node.value)))))
-            return node.value < 0
-        parts: tuple[list[Piece], list[Piece]] = ([], []) if form.root else sides
-        for side, whole, power in zip(
-            parts, (form.above, form.below), (form.pi_power, -form.pi_power), strict=True
+        elif not form.root:
+            self._gather_exact(form, sides)
+        else:
+            inside: Sides = ([], [])
+            self._gather_exact(form, inside)
+            above, below = inside
+            if above:
+                sides[0].append(self.function("sqrt", [self.fraction(above, below)]))
+            else:  # 1/sqrt(2), not sqrt(1/2)
+                sides[1].append(self.function("sqrt", [self.fraction(below, [])]))
+        return node.value < 0
+
+    def _gather_exact(self, form: ClosedForm, sides: Sides) -> None:
+        for side, whole, power in (
+            (sides[0], form.above, form.pi_power),
+            (sides[1], form.below, -form.pi_power),
         ):
             if whole > 1:
                 side.append(self.number(str(whole)))
             if power > 0:
                 side.append(self.pi() if power == 1 else self.power(self.pi(), self.number(str(power))))
-        if form.root:
-            inside = self.fraction(*parts) if parts[0] else self.fraction(parts[1], [])
-            sides[not parts[0]].append(self.function("sqrt", [inside]))
-        return node.value < 0

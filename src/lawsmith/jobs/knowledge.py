@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.errors import LawsmithError
-from lawsmith.expressions.parse import Unknowns, parse
+from lawsmith.errors import LawsmithError, unknown
+from lawsmith.expressions.parse import FUNCTIONS, Unknowns, parse
 from lawsmith.expressions.text import Text
-from lawsmith.expressions.tree import Node, constants, postorder, size, transform, var
+from lawsmith.expressions.tree import Node, constants, postorder, size, substitute, transform, var
 from lawsmith.expressions.values import values
 from lawsmith.results.frame import Frame
 from lawsmith.search.space import Space
@@ -31,13 +31,11 @@ class Template(NamedTuple):
 
 
 def read_guess(text: str, frame: Frame, space: Space, named: bool = False) -> Node:
-    """A name that is no column is a free constant, unless it is a slip for one."""
+    """A name that is no column is a free constant. With `named`, each keeps its label."""
     unknowns = Unknowns()
     tree = _parse(text, frame, space, unknowns, "guess")
     if unknowns.functions:
-        parse(
-            text, [*frame.names, *unknowns.constants], space.language.signatures
-        )  # raises, naming the function
+        raise unknown("function", unknowns.functions[0][0], [*FUNCTIONS, *space.language.signatures])
     return tree if named else unnamed(tree)
 
 
@@ -51,20 +49,11 @@ def read_template(text: str, frame: Frame, space: Space) -> tuple[Template, Spac
     """The template, and the space widened to hold it."""
     unknowns = Unknowns()
     tree = _parse(text, frame, space, unknowns, "template")
-    holes, derived = list[list[int]](), list[Node]()
-    for name, arguments in unknowns.functions:
-        if sum(name == other for other, _ in unknowns.functions) > 1:
-            raise LawsmithError(
-                f"the template uses the unknown function {name} twice; give each its own name"
-            )
-        if not arguments or any(constants(argument) for argument in arguments):
-            raise LawsmithError(
-                f"the arguments of {name} in the template must be made of columns and numbers"
-            )
-        derived += [argument for argument in arguments if argument.op != "var"]
-        holes.append(
-            [int(a.value) if a.op == "var" else len(frame.names) + derived.index(a) for a in arguments]
-        )
+    _check_functions(unknowns)
+    calls = [arguments for _, arguments in unknowns.functions]
+    derived = list(dict.fromkeys(own for arguments in calls for own in arguments if own.op != "var"))
+    columns = [*map(var, range(len(frame.names))), *derived]
+    holes = [[columns.index(own) for own in arguments] for arguments in calls]
     known = None not in space.dimensions
     extra = [replace(space, target=None).assign(own).dimensions[-1] if known else None for own in derived]
     language = replace(widened(space, [tree]).language, max_size=space.language.max_size + size(tree))
@@ -72,23 +61,31 @@ def read_template(text: str, frame: Frame, space: Space) -> tuple[Template, Spac
     return Template(tree, unknowns.constants, holes, derived), space
 
 
+def _check_functions(unknowns: Unknowns) -> None:
+    uses = Counter(name for name, _ in unknowns.functions)
+    for name, arguments in unknowns.functions:
+        if uses[name] > 1:
+            raise LawsmithError(
+                f"the template uses the unknown function {name} twice; give each its own name"
+            )
+        if not arguments or any(map(constants, arguments)):
+            raise LawsmithError(
+                f"the arguments of {name} in the template must be made of columns and numbers"
+            )
+
+
 def widened(space: Space, trees: list[Node]) -> Space:
     """With the operators that these formulas use."""
     language = space.language
-    used = [
-        node.op for tree in trees for node in postorder(tree) if node.args and node.op not in language.usable
-    ]
-    return replace(
-        space, language=replace(language, operators=tuple(dict.fromkeys([*language.operators, *used])))
-    )
+    used = (node.op for tree in trees for node in postorder(tree) if node.args)
+    operators = dict.fromkeys([*language.operators, *(op for op in used if op not in language.usable)])
+    return replace(space, language=replace(language, operators=tuple(operators)))
 
 
 def in_columns(tree: Node, template: Template, count: int) -> Node:
     """The tree over the frame's `count` columns alone."""
     columns = [*map(var, range(count)), *template.derived]
-    return transform(
-        tree, lambda n: columns[int(n.value)] if n.op == "var" else n.args[0] if n.op == "hole" else n
-    )
+    return substitute(transform(tree, lambda node: node.args[0] if node.op == "hole" else node), columns)
 
 
 def _parse(text: str, frame: Frame, space: Space, unknowns: Unknowns, kind: str) -> Node:
@@ -99,21 +96,23 @@ def _parse(text: str, frame: Frame, space: Space, unknowns: Unknowns, kind: str)
     tree = parse(body, frame.names, space.language.signatures, unknowns)
     if frame.target in unknowns.constants:
         raise LawsmithError(f"the {kind} {text!r} uses the target, {frame.target}")
+    if fault := _fault_in_units(tree, frame, space, unknowns):
+        raise LawsmithError(f"the {kind} {text!r} {fault}")
+    return tree
+
+
+def _fault_in_units(tree: Node, frame: Frame, space: Space, unknowns: Unknowns) -> str | None:
     # What fills a hole is not known yet, so its unit is free.
     free = len(space.dimensions)
     outline = transform(tree, lambda node: var(free + node.label - 1) if node.op == "hole" else node)
     units = replace(space, dimensions=(*space.dimensions, *[None] * len(unknowns.functions))).assign(outline)
-    nodes, names = postorder(outline), [*frame.names, *(name for name, _ in unknowns.functions)]
+    names = [*frame.names, *(name for name, _ in unknowns.functions)]
+    as_typed = Text(
+        names, lambda leaf: unknowns.constants[leaf.label - 1] if leaf.label else f"{leaf.value:g}"
+    )
     for place, dimension, benign in units.references:
         if not (benign and space.unit_constants):
-            part = Text(
-                names, lambda leaf: unknowns.constants[leaf.label - 1] if leaf.label else f"{leaf.value:g}"
-            )
-            raise LawsmithError(
-                f"the {kind} {text!r} is wrong in its units: {part(nodes[place])} is off by {dimension}"
-            )
+            return f"is wrong in its units: {as_typed(postorder(outline)[place])} is off by {dimension}"
     if units.carriers and not space.unit_constants:
-        raise LawsmithError(
-            f"the {kind} {text!r} needs a constant with a unit, but constants are dimensionless"
-        )
-    return tree
+        return "needs a constant with a unit, but constants are dimensionless"
+    return None

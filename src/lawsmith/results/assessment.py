@@ -24,6 +24,16 @@ _ERROR_ROWS = 20_000  # the Jacobian of so many gives the errors' shape; all row
 _EXPLAINED_BITS = 12.0  # a formula so far behind a larger one has left a pattern that the other found
 _SPARE_ROWS = 4  # beyond the constants, before a formula may be called exact
 _MAD = 1.4826  # standard deviations in the median size of Gaussian noise
+# Standard deviations by which the scatter may exceed the user's error bars, before the constants' errors
+# are taken from the scatter instead; and before the formula is called approximate.
+_BARS_DOUBTED, _BARS_REFUTED = 2.5, 4.0
+_OUTLIER_MARGIN = 1.5  # standard deviations beyond the largest that so many Gaussian rows would give
+_FEW_ROWS = 10  # their scale is so uncertain that the outliers' limit is doubled
+_OUTLIER_SHARE = 0.25  # more wild rows than this are a wrong formula, and no outliers
+_ARITHMETIC = 1e-9  # of the target's size: smaller errors are rounding
+_MOST_LEVERAGE = 1 - 1e-6  # a row that alone fixes a constant would have an infinite error when left out
+_DUST = 3e-13  # relative; what a converged fit leaves on an exact constant
+_TINY = 1e-300  # in place of a zero divisor
 
 
 class Assessor:
@@ -44,18 +54,19 @@ class Assessor:
         self.frame, self.table, self.front, self.state, self.labels = frame, table, front, state, labels
         self.objective: Objective = front.objective
         self.best = front.best
-        self._some = slice(None, None, 1 + table.count // _ERROR_ROWS)
+        self._some = slice(None, None, 1 + table.count // _ERROR_ROWS)  # the rows of `_few`
         self._few = table if table.count < _ERROR_ROWS else table.take(np.arange(table.count)[self._some])
 
     def formula(self, candidate: Candidate) -> Formula:
         table, objective, frame = self.table, self.objective, self.frame
+        # `tree` is over the user's columns. `inner` is over coherent ones, but has the same constants.
         if table.space.has_template:  # its constants keep their meaning, so no conversion merges with them
             inner = self.plain(candidate.tree)
             tree = frame.outward(inner, None)
         else:
             tree = frame.outward(candidate.tree, table.space.algebra)
             inner = frame.inward(tree)
-        prediction = predict(table, table.space.encode(candidate.tree))
+        prediction = self._predict(candidate)
         leaves, factor = constants(tree), frame.conversions[-1].factor
         level = self._level(prediction, len(leaves))
         errors, lone, correlations, leverage = self._errors(inner, level, prediction)
@@ -70,17 +81,17 @@ class Assessor:
         return Formula(
             tree,
             frame.names,
-            loss,
-            self._verdict(candidate, prediction),
-            numbers,
-            frame.known,
-            references,
-            str(frame.target),
-            tuple(map(tuple, correlations.tolist())),
-            self._scatter(prediction, len(leaves)),
-            root_mean_square(residuals / (1 - leverage).clip(min=1e-6)),
-            objective.evidence - len(leaves),
+            loss=loss,
+            verdict=self._verdict(candidate, prediction),
+            constants=numbers,
+            known=frame.known,
+            references=references,
             units=frame.texts,
+            target=str(frame.target),
+            correlations=tuple(map(tuple, correlations.tolist())),
+            scatter=self._scatter(prediction, len(leaves)),
+            unseen_error=root_mean_square(residuals / (1 - leverage.clip(max=_MOST_LEVERAGE))),
+            spare_rows=objective.evidence - len(leaves),
         )
 
     def outliers(self) -> Ints:
@@ -88,23 +99,25 @@ class Assessor:
         count = self.table.count
         if self.best.exactness or count - self.best.parameters < _SPARE_ROWS:
             return np.empty(0, int)
-        errors = np.abs(self.objective.errors(predict(self.table, self.table.space.encode(self.best.tree))))
-        scale = max(self._robust_scale(errors, self.best.parameters), 1e-10)
-        limit = (math.sqrt(2 * math.log(count)) + 1.5) * (1 + 10 / count) * scale
+        errors = np.abs(self.objective.errors(self._predict(self.best)))
+        scale = max(self._robust_scale(errors, self.best.parameters), _ARITHMETIC / 10)
+        limit = (math.sqrt(2 * math.log(count)) + _OUTLIER_MARGIN) * (1 + _FEW_ROWS / count) * scale
         beyond = np.flatnonzero(errors > limit)
-        return beyond[np.argsort(-errors[beyond])] if len(beyond) < count / 4 else beyond[:0]
+        return beyond[np.argsort(-errors[beyond])] if len(beyond) < _OUTLIER_SHARE * count else beyond[:0]
+
+    def _predict(self, candidate: Candidate) -> Floats:
+        return predict(self.table, self.table.space.encode(candidate.tree))
 
     def _robust_scale(self, sizes: Floats, parameters: int) -> float:
+        """A fit can pass through one row for each constant, so those smallest errors are dropped."""
         return _MAD * float(np.median(np.sort(sizes[self._some])[min(parameters, len(sizes) - 1) :]))
 
     def _excess(self, prediction: Floats, parameters: int) -> float:
         """By how many standard deviations the scatter exceeds the user's error bars."""
         if self.table.sigma is None:
             return 0.0
-        ratio, spare = (
-            self.objective.level(prediction, parameters) * self.objective.unit,
-            max(self.table.count - parameters, 1),
-        )
+        ratio = self.objective.level(prediction, parameters) * self.objective.unit
+        spare = max(self.table.count - parameters, 1)
         return (ratio ** (2 / 3) - 1 + 2 / (9 * spare)) * math.sqrt(4.5 * spare)  # Wilson and Hilferty's χ²
 
     def _level(self, prediction: Floats, parameters: int) -> float:
@@ -113,7 +126,7 @@ class Assessor:
         believed = (
             self.table.sigma is not None
             and not objective.reweights
-            and self._excess(prediction, parameters) < 2.5
+            and self._excess(prediction, parameters) < _BARS_DOUBTED
         )
         level = 1 / objective.unit if believed else objective.level(prediction, parameters)
         return level * math.sqrt(self.table.count / objective.evidence)
@@ -129,30 +142,24 @@ class Assessor:
         jacobian = np.nan_to_num(traced.jacobian()[:, : few.count], posinf=0.0, neginf=0.0)
         share = few.count / self.table.count
         errors, correlations = standard_errors(jacobian, values, level * math.sqrt(share))
-        lone = [
-            level * math.sqrt(share / few.count) / (root_mean_square(line) or 1e-300) for line in jacobian
-        ]
-        basis = np.linalg.qr((jacobian / np.abs(jacobian).max(axis=1, keepdims=True).clip(min=1e-300)).T)[0]
-        return (
-            np.nan_to_num(errors).tolist(),
-            lone,
-            np.nan_to_num(correlations),
-            np.square(basis).sum(axis=1) * share,
-        )
+        scale = level * math.sqrt(share / few.count)
+        lone = [scale / (root_mean_square(line) or _TINY) for line in jacobian]
+        balanced = jacobian / np.abs(jacobian).max(axis=1, keepdims=True).clip(min=_TINY)
+        leverage = share * np.square(np.linalg.qr(balanced.T)[0]).sum(axis=1)
+        return np.nan_to_num(errors).tolist(), lone, np.nan_to_num(correlations), leverage
 
-    def _settings(self, tree: Node) -> int:
-        """Rows that differ only in columns which the formula leaves out test it once."""
-        return count_distinct(self._few.X[variables(tree)])
+    def _is_convincing(self, candidate: Candidate) -> bool:
+        """Whether an exact fit had enough chances to fail, and is shorter than the data that it explains."""
+        used = variables(candidate.tree)
+        if not used and not np.ptp(self.table.y):
+            return True
+        tests = count_distinct(self._few.X[used])  # rows that differ only in other columns test it once
+        enough = tests - candidate.parameters >= max(_SPARE_ROWS, candidate.parameters)
+        return enough and candidate.length(self.objective) < -_EXPLAINED_BITS
 
     def _verdict(self, candidate: Candidate, prediction: Floats) -> str:
         spare, front = self.table.count - candidate.parameters, self.front
-        convincing = (
-            candidate.exactness
-            and self._settings(candidate.tree) - candidate.parameters
-            >= max(_SPARE_ROWS, candidate.parameters)
-            and candidate.length(self.objective) < -_EXPLAINED_BITS
-        )
-        if candidate.exactness and (convincing or not (np.ptp(self.table.y) or variables(candidate.tree))):
+        if candidate.exactness and self._is_convincing(candidate):
             return EXACT
         if self.best.exactness and not candidate.exactness:
             return APPROXIMATE
@@ -161,9 +168,9 @@ class Assessor:
             and front.rank(candidate)[1] > front.rank(self.best)[1] + _EXPLAINED_BITS
         ):
             return APPROXIMATE
-        if spare < 2 or self._excess(prediction, candidate.parameters) > 4:
+        if spare < 2 or self._excess(prediction, candidate.parameters) > _BARS_REFUTED:
             return APPROXIMATE
-        if candidate.spread < 1e-9:  # exact but for outliers; what is left elsewhere is arithmetic
+        if candidate.spread < _ARITHMETIC:  # exact but for outliers
             return WITHIN_NOISE
         pattern = self.state.pattern_in(candidate.tree, self.state.predict(candidate.tree))
         return APPROXIMATE if pattern.found else WITHIN_NOISE
@@ -174,13 +181,11 @@ class Assessor:
             spare = max(self.table.count - parameters, 1) / self.table.count
             return Scatter(root_mean_square(self.table.y - prediction) / factor / math.sqrt(spare))
         heavy = isinstance(objective, HeavyTails)
-        level = (
-            self._robust_scale(np.abs(objective.errors(prediction)), parameters)
-            if heavy
-            else objective.level(prediction, parameters)
-        )
-        level *= objective.unit
-        scatter = Scatter(level * objective.typical_scale / factor, 0.0, heavy, -offset / factor)
+        if heavy:
+            level = objective.unit * self._robust_scale(np.abs(objective.errors(prediction)), parameters)
+        else:
+            level = objective.unit * objective.level(prediction, parameters)
+        scatter = Scatter(level * objective.typical_scale / factor, heavy_tails=heavy, zero=-offset / factor)
         if self.table.sigma is not None:
             additive, relative = _trend_of_bars(self.table.sigma[self._some], prediction[self._some])
             return replace(scatter, additive=level * additive / factor, relative=level * relative, bars=level)
@@ -203,4 +208,4 @@ def _trend_of_bars(sigma: Floats, prediction: Floats) -> tuple[float, float]:
 def without_dust(leaf: Node) -> Node:
     """An exact fit finds 9.81 as 9.809999999999997."""
     short = float(f"{leaf.value:.9g}")
-    return const(short, leaf.label) if abs(short - leaf.value) <= 3e-13 * abs(short) else leaf
+    return const(short, leaf.label) if abs(short - leaf.value) <= _DUST * abs(short) else leaf
