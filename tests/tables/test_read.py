@@ -44,6 +44,8 @@ SAVED = {
     "excel hint": "sep=:\nx:y\n1.5:10\n2.5:20\n-3.5:3000",
     "pandas index": ",x,y\n0,1.5,10\n1,2.5,20\n2,-3.5,3000",
     "R row names": '"x" "y"\n"1" 1.5 10\n"2" 2.5 20\n"3" -3.5 3000',
+    "printed DataFrame": pd.DataFrame(CLEAN).to_string(),
+    "joined files": "\ufeffx,y\n1.5,10\n\ufeffx,y\n2.5,20\n-3.5,3000",
     "repeated names": "x,y\n1.5,10\nx,y\n2.5,20\n-3.5,3000",
     "totals": "id,x,y\na,1.5,10\nb,2.5,20\nc,-3.5,3000\nTotal,0.5,3030\nMean,0.17,1010",
     "footer": "x,y\n1.5,10\n2.5,20\n-3.5,3000\nSource: our lab",
@@ -115,6 +117,10 @@ def test_a_units_row_may_hold_a_one():
 @pytest.mark.parametrize("text", ["Pendulum data\nL T\n1 2\n3 4", "Operator,Ann\nL,T\n1,2\n3,4"])
 def test_names_under_a_title_are_not_units(text):
     assert list(read(text)) == ["L", "T"]
+
+
+def test_a_title_does_not_name_the_columns_after_a_counter():
+    assert list(read("Pendulum data\n0 1.5 2\n1 2.5 3\n2 3.5 4")) == ["x0", "x1", "x2"]
 
 
 def test_names_stay_distinct():
@@ -200,7 +206,7 @@ def test_a_ragged_row_is_never_shifted(text):
         ("", {}, "empty"),
         (bytes(range(256)) + bytes(100), {}, "not text"),
         ("x,y\n1.5,2\n".encode("utf-16-le"), {}, "UTF-8"),
-        (b"PK\x03\x04 damaged", {}, "as an Excel workbook"),
+        (b"PK\x03\x04 damaged", {}, "as an Excel workbook.*unpack"),
         ("1," * 20_000, {}, "10,000 columns"),
     ],
     ids=lambda value: str(value)[:20],

@@ -32,7 +32,10 @@ def _workbook(data: bytes, choices: Choices) -> Sheet:
     """By way of text, a line to a row, since sheets have titles, units and totals as text files do."""
     notes: list[str] = []
     with _reading("an Excel workbook", "python_calamine", "excel") as calamine:
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        try:
+            book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        except calamine.CalamineError as error:
+            raise ValueError(f"{error}; if it is a zip archive, unpack it first") from None
         names = [own.name for own in book.sheets_metadata if own.typ == calamine.SheetTypeEnum.WorkSheet]
         page = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
         if choices.sheet is None:

@@ -55,7 +55,7 @@ def _fit(row: Row, text: str, layout: Layout, sparse: bool) -> list[str] | None:
         cells = _delimited_names(row, text, layout, sparse)
         if cells or not row.comment:
             return cells
-    return _split_names(text.strip().lstrip(_MARKERS if row.comment else "").strip(), layout)
+    return _split_names(text.strip().lstrip(_MARKERS).strip() if row.comment else text, layout)
 
 
 def _delimited_names(row: Row, text: str, layout: Layout, sparse: bool) -> list[str] | None:
@@ -76,7 +76,7 @@ def _delimited_names(row: Row, text: str, layout: Layout, sparse: bool) -> list[
 
 def _split_names(text: str, layout: Layout) -> list[str] | None:
     """Names in a comment or in aligned text, which are often separated unlike the numbers."""
-    width = layout.width
+    width, indented, text = layout.width, text[:1].isspace(), text.strip()
     spaced = [quoted or bare for quoted, bare in _NAME.findall(text)]
     splits = [WIDE_GAP.split(text), spaced, text.split(), _AFTER_UNIT.split(text), _LISTING.split(text)]
     for split in splits if width > 1 else [[text]]:
@@ -85,13 +85,17 @@ def _split_names(text: str, layout: Layout) -> list[str] | None:
             cells = cells[1:]
         if len(cells) == width and not {"=", ""} & set(cells):
             return cells
-    return ["", *spaced] if len(spaced) == width - 1 and '"' in text and _has_row_names(layout) else None
+    # R quotes its names, and pandas indents them. Without either, the line is likelier a title.
+    if len(spaced) == width - 1 and ('"' in text or indented) and _has_row_names(layout):
+        return ["", *spaced]
+    return None
 
 
 def _has_row_names(layout: Layout) -> bool:
-    """R writes no name above its row names."""
+    """R and pandas write no name above their rows' labels."""
     firsts = [row.cells[0] for row in layout.rows]
-    counting = len(firsts) > 2 and firsts == [str(number + 1) for number in range(len(firsts))]
+    numbers = [str(number) for number in range(len(firsts) + 1)]
+    counting = len(firsts) > 2 and firsts in (numbers[:-1], numbers[1:])
     return layout.width > 2 and (counting or (0 not in layout.numeric and len(set(firsts)) == len(firsts)))
 
 

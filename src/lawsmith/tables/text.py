@@ -1,6 +1,7 @@
 """Delimited or aligned text to a Sheet: find the layout, read the body, and say what was assumed."""
 
 import re
+from codecs import BOM_UTF8
 
 from lawsmith.errors import LawsmithError
 from lawsmith.tables.body import read_body
@@ -41,6 +42,7 @@ def _plain_lines(text: bytes) -> bytes:
         raise LawsmithError(
             "it is not text, Excel, Parquet or ROOT; unpack it if it is compressed, or save it as UTF-8 CSV"
         )
+    text = text.replace(BOM_UTF8, b"")  # files that were joined keep theirs
     if not text or text.isspace():
         raise LawsmithError("it is empty")
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
