@@ -211,9 +211,10 @@ def test_a_ragged_row_is_never_shifted(text):
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_refusals(text, options, message):
+def test_refusals(text, options, message, caplog):
     with pytest.raises(LawsmithError, match=message):
         read(text, **options)
+    assert not caplog.records
 
 
 @pytest.mark.parametrize(("decimal", "first"), [(",", 1.234), (".", 1234)])

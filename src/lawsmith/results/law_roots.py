@@ -19,8 +19,13 @@ def real_roots(
     """(rows, branches), ascending and padded with NaN. There is always at least one branch."""
     algebra = Algebra()
     terms = multiplied_out(algebra.terms(tree), algebra)
-    if powers := _low_powers(terms, column):
-        roots = _quadratic(*(values(algebra.tree(own), others, rows) for own in powers))
+    powers = _by_power(terms, column)
+    lowest = min([0, *powers])  # with 1/x or 1/x², the law may be a quadratic once multiplied through
+    degrees = (lowest, lowest + 1, lowest + 2)
+    if powers and lowest in (0, -1, -2) and powers.keys() <= {*degrees}:
+        roots = _quadratic(*(values(algebra.tree(powers.get(own, {})), others, rows) for own in degrees))
+        if lowest:
+            roots[roots == 0] = np.nan  # the law is undefined there
     else:
         parts = [algebra.tree(dict([term])) for term in terms.items()]
         floats = {index: own.astype(float, copy=False) for index, own in others.items()}
@@ -30,15 +35,15 @@ def real_roots(
     return roots[:, :branches] + 0.0  # which turns -0 into 0
 
 
-def _low_powers(terms: Terms, column: int) -> list[Terms]:
-    """The coefficients of 1, x and x², if the law is at most a quadratic in this column."""
-    powers: list[Terms] = [{}, {}, {}]
+def _by_power(terms: Terms, column: int) -> dict[float, Terms]:
+    """The coefficient of each power of the column; empty if the column also enters in another way."""
+    powers: dict[float, Terms] = {}
     for factors, coefficient in terms.items():
         own = [factor for factor in factors if column in variables(factor[0])]
-        if any(base.op != "var" or exponent not in (1, 2) for base, exponent in own):
-            return []
-        degree = int(own[0][1]) if own else 0
-        powers[degree][tuple(factor for factor in factors if factor not in own)] = coefficient
+        if any(base.op != "var" for base, _ in own):
+            return {}
+        rest = tuple(factor for factor in factors if factor not in own)
+        powers.setdefault(float(own[0][1]) if own else 0, {})[rest] = coefficient
     return powers
 
 

@@ -97,10 +97,11 @@ def _grid(curves: Curves, low: float, high: float) -> Floats:
 def _survey(curves: Curves, rows: Ints, grid: Floats) -> _Points:
     """The grid points near a curve's ends, turns and changes of sign. No root lies among the rest."""
     value = np.broadcast_to(curves.take(rows[:, None])(grid), (len(rows), len(grid))).ravel()
-    above, below, rising = value > 0, value < 0, value[1:] > value[:-1]
+    above, below = value > 0, value < 0
+    rising, falling = value[1:] > value[:-1], value[1:] < value[:-1]
     near = np.zeros(len(value), bool)
     near[:-1] = (above[:-1] != above[1:]) | (below[:-1] != below[1:])
-    near[1:-1] |= rising[:-1] != rising[1:]
+    near[1:-1] |= (rising[:-1] != rising[1:]) | (falling[:-1] != falling[1:])
     near[:: len(grid)] = True
     for _ in range(2):  # the later steps look at so many neighbours
         near[1:] = near[1:] | near[:-1]
@@ -134,7 +135,7 @@ def _move_to_dips(curves: Curves, points: _Points) -> None:
     nudge = _NUDGE * (high - low)
     bottom = _bisect(lambda x: side * (own(x + nudge) - own(x - nudge)) < 0, low, high)
     depth = own(bottom)
-    at[dips], value[dips] = bottom, np.where(np.abs(depth) <= TOUCHING * own.size(bottom), 0.0, depth)
+    at[dips], value[dips] = bottom, np.where(np.abs(depth) < TOUCHING * own.size(bottom), 0.0, depth)
 
 
 def _zeros(points: _Points) -> tuple[Ints, Floats]:
@@ -155,7 +156,8 @@ def _crossings(curves: Curves, points: _Points) -> tuple[Ints, Floats]:
     own, side = curves.take(row[left]), sign[left]
     crossing = _bisect(lambda x: side * own(x) > 0, at[left], at[left + 1])
     ends = np.minimum(np.abs(value[left]), np.abs(value[left + 1]))
-    real = np.abs(own(crossing)) <= np.maximum(_VANISHED * ends, TOUCHING * own.size(crossing))
+    miss = np.abs(own(crossing))
+    real = np.isfinite(miss) & (miss <= np.maximum(_VANISHED * ends, TOUCHING * own.size(crossing)))
     return row[left[real]], crossing[real]
 
 

@@ -105,6 +105,8 @@ FORMATS = [
 
 
 def read_sheet(data: bytes, choices: Choices) -> Sheet:
+    if not data or data.isspace():
+        raise LawsmithError("it is empty")
     kind = next(kind for kind in FORMATS if data.startswith(kind.signature))
     if choices.sheet is not None and not kind.has_sheets:
         raise LawsmithError("--sheet applies only to Excel workbooks and ROOT files")

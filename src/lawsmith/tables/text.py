@@ -43,8 +43,6 @@ def _plain_lines(text: bytes) -> bytes:
             "it is not text, Excel, Parquet or ROOT; unpack it if it is compressed, or save it as UTF-8 CSV"
         )
     text = text.replace(BOM_UTF8, b"")  # files that were joined keep theirs
-    if not text or text.isspace():
-        raise LawsmithError("it is empty")
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
