@@ -33,6 +33,6 @@ def test_reciprocals_give_numpys_roots_but_never_zero(text, polynomial):
         assert found[~np.isnan(found)].tolist() == pytest.approx(expected)
 
 
-def test_a_pole_is_no_root():
+def test_a_pole_is_no_root_and_a_root_at_zero_counts_once():
     x = np.array([0.5, 4.0])
     np.testing.assert_allclose(solve("1/(2 - y) - x", x), (2 - 1 / x)[:, None], atol=1e-12)

@@ -63,7 +63,7 @@ class _Points(NamedTuple):
 
 
 def scanned_roots(curves: Curves, rows: int, span: tuple[float, float]) -> Floats:
-    """(rows, branches), padded with NaN and in no order."""
+    """(rows, branches), ascending and padded with NaN."""
     grid, found = _grid(curves, *span), [(np.empty(0, int), np.empty(0))]
     for start in range(0, rows, _ROWS_A_SCAN):
         stop = min(start + _ROWS_A_SCAN, rows)
@@ -74,10 +74,9 @@ def scanned_roots(curves: Curves, rows: int, span: tuple[float, float]) -> Float
         # Roots hide between grid points, at the edges of the domain and in dips.
         _move_to_edges(curves, points)
         _move_to_dips(curves, points)
-        found += [_zeros(points), _crossings(curves, points)]
+        row, root = map(np.append, _zeros(points), _crossings(curves, points))
+        found.append(_distinct(curves, row, root))
     row, root = map(np.concatenate, zip(*found, strict=True))
-    order = np.argsort(row, kind="stable")
-    row, root = row[order], root[order]
     branch = np.arange(len(row)) - np.searchsorted(row, row)
     roots = np.full((rows, branch.max(initial=0) + 1), np.nan)
     roots[row, branch] = root
@@ -159,6 +158,16 @@ def _crossings(curves: Curves, points: _Points) -> tuple[Ints, Floats]:
     miss = np.abs(own(crossing))
     real = np.isfinite(miss) & (miss <= np.maximum(_VANISHED * ends, TOUCHING * own.size(crossing)))
     return row[left[real]], crossing[real]
+
+
+def _distinct(curves: Curves, row: Ints, root: Floats) -> tuple[Ints, Floats]:
+    """In order. Where the curve never leaves zero between two roots, rounding has made them of one."""
+    order = np.lexsort((root, row))
+    row, root = row[order], root[order]
+    own, middle = curves.take(row[1:]), (root[:-1] + root[1:]) / 2
+    new = np.ones(len(row), bool)
+    new[1:] = (row[:-1] != row[1:]) | ~(np.abs(own(middle)) < TOUCHING * own.size(middle))
+    return row[new], root[new]
 
 
 def _bisect(holds: Callable[[Floats], Mask], good: Floats, bad: Floats) -> Floats:
