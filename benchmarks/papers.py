@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.judge import judge_formula, judge_laws
+from benchmarks.judge import FRESH_SEED, judge_formula, judge_laws
 from benchmarks.problems import SUITES, Problem, draw_table, read_suite
 from examples.choi_runs import OPERATORS
 from examples.events import events
@@ -49,8 +49,8 @@ def tally(successes: list[bool], seconds: list[float]) -> str:
 
 def huynh(method: str, seeds: Iterable[int]) -> str:
     problems = [own for own in read_suite(SUITES / "implicit.jsonl") if "Huynh" in own.get("note", "")]
-    warm_up = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (HUYNH_ROWS, 3)))
-    LawFinder(method=method, effort=0.1, n_jobs=1).fit(warm_up)
+    for problem in problems:  # loading and compiling are not timed
+        LawFinder(method=method, n_jobs=1).fit(pd.DataFrame(draw_table(problem, FRESH_SEED, HUYNH_ROWS)))
     successes, times = [], []
     for seed in seeds:
         for problem in problems:

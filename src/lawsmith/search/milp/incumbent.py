@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints, Mask
-from lawsmith.search.linear import eliminate, solve
+from lawsmith.search.linear import solve
 from lawsmith.search.milp import tuning
 from lawsmith.search.milp.programs import Cuts, Program
 
@@ -17,15 +16,14 @@ _DEPENDENT = 1e-18  # the squared length left of a feature that a subset spans
 
 @np.errstate(all="ignore")
 def incumbent(program: Program, penalty: float | Floats, excluded: Cuts) -> Floats | None:
-    """The feasible weights that do best in Eq. 7, of those that two greedy searches meet."""
+    """The feasible weights that do best in Eq. 7, of those that a beam search meets."""
     # Least squares towards 0 on the rows and 1 at the anchor gives a multiple of least squares under Eq. 3.
     vectors = np.column_stack([program.values, program.anchor])
     target = np.append(np.zeros(program.values.shape[1]), 1.0)
     prices = np.full(len(vectors), penalty)
-    forward = _beam_search(vectors, target, prices, excluded)
     best, least = None, math.inf
-    for chosen in chain(forward, eliminate(vectors, target, tuning.BACKWARD_TERMS)):
-        if prices[chosen].sum() >= least or any(set(cut) <= set(chosen.tolist()) for cut in excluded):
+    for chosen in _beam_search(vectors, target, prices, excluded):
+        if prices[chosen].sum() >= least:
             continue
         weights = np.zeros(len(vectors))
         weights[chosen] = solve(vectors[chosen], target)[0]
@@ -43,7 +41,7 @@ def _beam_search(vectors: Floats, target: Floats, prices: Floats, excluded: Cuts
     members = np.zeros((1, count), bool)
     left = np.asarray(np.linalg.qr(np.vstack([vectors, target]).T, mode="r")).T[None]
     width = max(tuning.BEAM_ENTRIES // left.size, tuning.TRIED_SUBSETS)
-    for _ in range(tuning.FORWARD_TERMS):
+    for _ in range(tuning.BEAM_TERMS):
         squares = np.einsum("bvr,bvr->bv", left, left)
         lengths, errors = squares[:, :-1], squares[:, -1:]
         gains = np.square(left[:, :-1] @ left[:, -1, :, None])[..., 0] / lengths

@@ -23,8 +23,7 @@ NOISE_PENALTY = 6.0  # λ, in least absolute errors for each spare row: what a u
 FEWEST_SPARE = 12  # rows; fewer would make λ dearer than the error itself
 
 # The MILP's first solution
-FORWARD_TERMS = 7  # at most: laws are short, and each term is a pass over the beam
-BACKWARD_TERMS = 12  # elimination meets longer subsets at no extra cost
+BEAM_TERMS = 7  # at most: laws are short, and each term is a pass over the beam
 BEAM_ENTRIES = 200_000  # numbers in the beam, which is 125 subsets wide for 40 features
 TRIED_SUBSETS = 3  # of the best of each size, since some break the bounds
 
