@@ -195,3 +195,8 @@ def test_with_no_solution_the_regressor_gives_a_constant(settings):
 def test_few_rows_and_many_columns(rows, columns):
     X = np.random.default_rng(0).uniform(1, 2, (rows, columns))
     assert fitted(X, 2 * X[:, -1], MILP(generations=3, subsets=2)).predict(X) == pytest.approx(2 * X[:, -1])
+
+
+def test_a_budget_that_ends_while_features_breed_is_the_reason_to_stop():
+    X = table()
+    assert fitted(X, np.tanh(X.a * X.b), effort=0.001).result_.stopped == "effort"

@@ -46,6 +46,7 @@ def rounds(method: "MILP", schedule: Schedule) -> Iterator[Sequence[Task]]:
     yield [partial(_constant, brief=state.brief())]
     for selection in algorithm.selections(cases):
         yield [partial(_select, brief=state.brief(), selection=selection)]
+    yield []  # breeding may have spent the budget, which is only looked at after a round
 
 
 def _constant(problem: Problem, brief: Brief) -> Harvest:
