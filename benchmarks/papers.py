@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.judge import FRESH_SEED, judge_formula, judge_laws
+from benchmarks.adapters.protocol import Answer
+from benchmarks.judge import FRESH_SEED
 from benchmarks.problems import SUITES, Problem, draw_table, read_suite
+from benchmarks.runner import Protocol, grade
 from examples.choi_runs import OPERATORS
 from examples.events import events
 from lawsmith import DCSR, LawFinder, SymbolicRegressor
@@ -43,6 +45,11 @@ def timed(fit: Callable[[], Any]) -> tuple[Any, float]:
     return fit(), time.perf_counter() - start
 
 
+def is_recovered(problem: Problem, answer: Answer) -> bool:
+    """By the common judge. Times are reported apart, so none counts against the answer."""
+    return grade(problem, answer | {"seconds": 0.0}, Protocol())["recovered"]
+
+
 def tally(successes: list[bool], seconds: list[float]) -> str:
     return f"{sum(successes)}/{len(successes)}, median {median(seconds):.2f} s, longest {max(seconds):.2f} s"
 
@@ -56,7 +63,7 @@ def huynh(method: str, seeds: Iterable[int]) -> str:
         for problem in problems:
             table = pd.DataFrame(draw_table(problem, seed, HUYNH_ROWS))
             finder, seconds = timed(partial(LawFinder(method=method, random_state=seed, n_jobs=1).fit, table))
-            successes.append(judge_laws(problem, [str(law.to_sympy()) for law in finder.laws_])["recovered"])
+            successes.append(is_recovered(problem, {"laws": [str(law.to_sympy()) for law in finder.laws_]}))
             times.append(seconds)
     return tally(successes, times)
 
@@ -72,7 +79,7 @@ def invariant(settings: Settings, seeds: Iterable[int]) -> str:
         X = pd.DataFrame(draw_table(INVARIANT_MASS, seed))
         y = X.pop("y").to_numpy()
         model, seconds = mass_search(X, y, seed, settings | {"loss": "absolute"})
-        successes.append(judge_formula(INVARIANT_MASS, str(model.best_.to_sympy()))["recovered"])
+        successes.append(is_recovered(INVARIANT_MASS, {"best": str(model.best_.to_sympy())}))
         times.append(seconds)
     return tally(successes, times)
 
