@@ -119,6 +119,33 @@ def test_a_stand_in_is_approximate_and_gives_way_to_an_exact_law():
     assert is_multiple(law, "y - sin(x)")
 
 
+@pytest.mark.parametrize(
+    ("y", "guess", "verdict"),
+    [
+        (j0(a), "y = p + q*x + r*x**2 + s*x**3", "approximate"),
+        (b * j0(a), "y = z*(p + q*x + r*x**2 + s*x**3)", "approximate"),
+        (1.3 + 2.9 * a - 0.71 * a**2, "y = p + q*x + r*x**2", "within noise"),
+    ],
+    ids=["series", "series times a column", "true quadratic"],
+)
+def test_a_series_is_approximate_though_noise_hides_its_misfit(y, guess, verdict):
+    (law,) = fit(noisy({"x": a, "z": b, "y": y}, 0.02), guesses=guess, effort=1e-4).laws_
+    assert law.verdict == verdict
+
+
+def test_an_oscillation_too_quick_for_a_trend_among_other_columns():
+    u, v, w = np.random.default_rng(0).uniform(0, 3, (3, 1000))
+    (law,) = fit({"u": u, "v": v, "w": w, "y": np.sin(11.3 * u)}).laws_
+    assert is_multiple(law, "y - sin(11.3*u)")
+
+
+def test_an_energy_whose_terms_are_weak_one_by_one():
+    p, q, u, v = np.random.default_rng(0).uniform(-3, 3, (4, 1000))
+    energy = 0.7 * u**2 + 1.3 * v**2 + u * v * np.cos(p - q) - 11.3 * np.cos(p) - 7.1 * np.cos(q)
+    (law,) = fit({"p": p, "q": q, "u": u, "v": v, "E": energy}).laws_
+    assert is_multiple(law, "0.7*u**2 + 1.3*v**2 + u*v*cos(p - q) - 11.3*cos(p) - 7.1*cos(q) - E")
+
+
 @pytest.mark.parametrize("rows", [20, 400])
 @pytest.mark.parametrize(
     "draw",
@@ -176,9 +203,9 @@ def test_says_what_is_wrong(table, settings, message):
 
 def test_threads_do_not_change_the_result():
     table = noisy({"x": a, "z": b, "y": j0(a) * b}, 0.002)
-    one, three = (fit(table, n_jobs=jobs, effort=0.12).laws_ for jobs in (1, 3))
+    one, two, four = ([law.tree for law in fit(table, n_jobs=jobs, effort=0.2).laws_] for jobs in (1, 2, 4))
     assert one
-    assert [law.tree for law in one] == [law.tree for law in three]
+    assert one == two == four
 
 
 def test_an_interrupt_keeps_the_best_so_far():

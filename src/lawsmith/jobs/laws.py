@@ -1,6 +1,6 @@
 """The implicit job: find every law f(x) = 0 in a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -15,19 +15,20 @@ from lawsmith.jobs.setup import Progress, Watcher, frame_of, space_of
 from lawsmith.results.equation import APPROXIMATE
 from lawsmith.results.law import Discovery, Law
 from lawsmith.results.law_assessment import LawAssessor
-from lawsmith.search.implicit.problem import SAMPLE_ROWS, Cloud
-from lawsmith.search.implicit.run import finish, follow, run
-from lawsmith.search.implicit.schedule import Schedule
-from lawsmith.search.implicit.state import Finding, State
+from lawsmith.search.implicit import tuning
+from lawsmith.search.implicit.problem import Cloud
+from lawsmith.search.implicit.relation import Relation
+from lawsmith.search.implicit.run import Search
+from lawsmith.search.implicit.state import Finding, State, polishing_work
 from lawsmith.search.rounding import input_steps
 from lawsmith.search.sample import distinct_rows, sample_rows
 from lawsmith.search.settings import Settings
+from lawsmith.search.space import Space
 from lawsmith.search.workers import Budget, Workers
 from lawsmith.tables import Table
 
 FEWEST_ROWS = 5
 _FEW_ROWS = 12  # below which only a short and close law can be told from chance
-_SETTLING_SECONDS, _SETTLING_SECONDS_A_ROW = 0.1, 4e-7
 
 
 def find_laws(
@@ -54,43 +55,48 @@ class _Discovery:
         self._check(len(places))
         self.seed = settings.seed + (1 + len(earlier.laws) if earlier else 0)
         distinct = X if len(places) == X.shape[1] else X[:, places]
-        places = places[sample_rows(distinct, np.random.default_rng(self.seed), SAMPLE_ROWS)]
+        places = places[sample_rows(distinct, np.random.default_rng(self.seed), tuning.SAMPLE_ROWS)]
         space = space_of(self.frame, self.X, settings)
-        texts = [settings.guesses] if isinstance(settings.guesses, str) else settings.guesses or []
-        guesses = [read_guess(_left_side(text), self.frame, space) for text in texts]
-        self.starts = [*guesses, *map(self.frame.simplified_inward, guesses)]
-        self.starts += map(self._inward, earlier.laws if earlier else ())
-        self.starts = list(dict.fromkeys(self.starts))
+        self.starts = self._starts(space, earlier.laws if earlier else ())
         cloud = Cloud(widened(space, self.starts), self.X[:, places], places, self._steps(X[:, places]))
         self.state = State(cloud)
 
     def solve(self, budget: Budget, watch: Watcher | None) -> Discovery:
-        state, rows = self.state, self.X.shape[1]
-        budget.reserve = min(_SETTLING_SECONDS + _SETTLING_SECONDS_A_ROW * rows, 0.5 * budget.left)
-
-        def report() -> None:
+        def between_rounds() -> None:
+            self._reserve(budget)
             if watch:
-                watch(
-                    Progress(
-                        budget.share_spent, partial(self._summary, budget), partial(self._so_far, budget)
-                    )
-                )
+                summary, so_far = partial(self._summary, budget), partial(self._so_far, budget)
+                watch(Progress(budget.share_spent, summary, so_far))
 
-        try:
-            with Workers(state.cloud, self.settings) as workers:
-                schedule = Schedule(state, budget, self.settings, self.seed)
+        self._reserve(budget)
+        with Workers(self.state.cloud, self.settings) as workers:
+            search = Search(self.state, budget, workers, self.seed, between_rounds)
+            try:
                 if self.method:
-                    proposals = self.method.relations(state.cloud, workers, budget, self.seed)
-                    stopped = follow(schedule, workers, self.starts, proposals, report)
+                    proposals = self.method.relations(self.state.cloud, workers, budget, self.seed)
+                    stopped = search.follow(self.starts, proposals)
                 else:
-                    stopped = run(schedule, workers, self.starts, report)
-        except KeyboardInterrupt:
-            stopped = "interrupted"
-        finish(state)
-        # Under the clock, the final fit takes as many rows as there is time for.
-        seconds = np.inf if self.settings.seconds is None else max(budget.left + budget.reserve, 0.0)
-        most = SAMPLE_ROWS + seconds / _SETTLING_SECONDS_A_ROW / max(len(state.settled), 1)
-        return self._result(state.settled, stopped, budget, 0 if stopped == "interrupted" else most)
+                    stopped = search.run(self.starts)
+            except KeyboardInterrupt:
+                stopped = "interrupted"
+            search.finish()
+        most_rows = 0 if stopped == "interrupted" else self._rows_in_time(budget)
+        return self._result(self.state.settled, stopped, budget, most_rows)
+
+    def _reserve(self, budget: Budget) -> None:
+        """Keep back the time to polish the candidates, and to fit every form on all rows."""
+        if self.settings.seconds is not None:
+            waiting, settled = _forms(self.state.candidates()), _forms(self.state.settled)
+            fits = tuning.FINAL_ROW_WORK * self.X.shape[1] * len(waiting + settled)
+            needed = tuning.SETTLING_WORK + polishing_work(waiting) + fits
+            budget.reserve = min(needed, self.settings.seconds / 2)
+
+    def _rows_in_time(self, budget: Budget) -> float:
+        """For the final fits."""
+        if self.settings.seconds is None:
+            return np.inf
+        fits = max(len(_forms(self.state.settled)), 1)
+        return (self.settings.seconds - budget.elapsed) / tuning.FINAL_ROW_WORK / fits
 
     def _so_far(self, budget: Budget) -> Discovery:
         return self._result([*self.state.settled, *self.state.candidates()], "running", budget, 0)
@@ -100,11 +106,11 @@ class _Discovery:
 
     def _result(self, findings: list[Finding], stopped: str, budget: Budget, most_rows: float) -> Discovery:
         table, count = self.table, self.X.shape[1]
-        stride = int(np.ceil(count / max(most_rows, 4 * SAMPLE_ROWS))) or 1
+        stride = int(np.ceil(count / max(most_rows, tuning.FEWEST_FINAL_ROWS))) or 1
         assessor = LawAssessor(self.frame, self.X[:, ::stride], self.state, table.units, self.ranges)
         assessed = [assessor.law(finding.law) for finding in findings]
         laws = tuple(law for law, _ in assessed)
-        rivals = tuple(tuple(assessor.law(own)[0] for own in finding.rivals) for finding in findings)
+        rivals = tuple(tuple(assessor.law(rival)[0] for rival in finding.rivals) for finding in findings)
         outliers = list(dict.fromkeys(row * stride for _, rows in assessed for row in rows.tolist()))
         notes = [*table.notes, *self._column_notes(), *self._notes(laws, any(rivals), stopped)]
         if stride > 1 and laws:
@@ -136,6 +142,14 @@ class _Discovery:
                 f"a law needs two columns that vary, and {which} (n_features={len(self.ranges)})"
             )
 
+    def _starts(self, space: Space, earlier: Sequence[Law]) -> list[Node]:
+        """The earlier laws and the guesses, which may be meant in coherent units or in the columns' own."""
+        given = self.settings.guesses or []
+        texts = [given] if isinstance(given, str) else given
+        guesses = [read_guess(_left_side(text), self.frame, space) for text in texts]
+        converted = map(self.frame.simplified_inward, guesses)
+        return list(dict.fromkeys([*guesses, *converted, *map(self._inward, earlier)]))
+
     def _steps(self, X: Floats) -> Floats:
         steps = np.zeros(X.shape)
         for column in range(len(self.table.names)):
@@ -163,15 +177,18 @@ class _Discovery:
 
     def _notes(self, laws: tuple[Law, ...], has_rivals: bool, stopped: str) -> Iterator[str]:
         if not laws:
-            yield "No law was found" + (
-                " before the search stopped." if stopped != "converged" else " in these columns."
-            )
+            where = "in these columns" if stopped == "converged" else "before the search stopped"
+            yield f"No law was found {where}."
         if self.state.cloud.count < _FEW_ROWS:
             yield "With so few distinct rows, only a short law that fits closely can be told from chance."
         if has_rivals:
             yield "Other forms fit about as well, and these rows cannot tell which is right."
         if any(law.verdict == APPROXIMATE for law in laws):
             yield "An approximate law leaves a pattern in the rows: it may only stand in for the true one."
+
+
+def _forms(findings: list[Finding]) -> list[Relation]:
+    return [form for law, rivals in findings for form in (law, *rivals)]
 
 
 def _left_side(text: Any) -> Any:

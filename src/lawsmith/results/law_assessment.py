@@ -12,15 +12,14 @@ from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE
 from lawsmith.results.frame import Frame
 from lawsmith.results.law import Law
 from lawsmith.search.explicit.fitting import Exactness
-from lawsmith.search.implicit.fitting import Relation, constant_errors, refit, rounding_errors, strays
+from lawsmith.search.implicit import tuning
+from lawsmith.search.implicit.exactness import rounding_errors
+from lawsmith.search.implicit.fitting import constant_errors, refit, strays
 from lawsmith.search.implicit.geometry import Surface
 from lawsmith.search.implicit.polish import in_reading_order
+from lawsmith.search.implicit.relation import Relation
 from lawsmith.search.implicit.state import State
 from lawsmith.search.sample import distinct_rows
-
-_ERROR_ROWS = 20_000  # so many give the errors' shape; all rows give their size
-_CLOSE_STEPS, _LARGE_STEPS = 12, 2  # of the final fit; a large table's starts very near its end
-_STRAY_FACTOR = 1e3  # the source's own arithmetic may have lost more digits than ours
 
 
 class LawAssessor:
@@ -34,7 +33,7 @@ class LawAssessor:
     ) -> None:
         """X is the rows to fit on, in coherent units; `state` knows a sample of them."""
         self.frame, self.X, self.state, self.units, self.ranges = frame, X, state, units, ranges
-        self.cloud, self.defined = state.cloud, state.cloud.space.language.defined
+        self.cloud, self.defined = state.cloud, state.cloud.defined
 
     def law(self, relation: Relation) -> tuple[Law, Ints]:
         """The law, and the rows that break it, worst first."""
@@ -43,15 +42,16 @@ class LawAssessor:
         rows, repeats = distinct_rows(X)
         X = X[:, rows] if len(rows) < X.shape[1] else X
         scales = cloud.scales(used, X, relation.relative)
-        steps = _CLOSE_STEPS if len(rows) <= _ERROR_ROWS else _LARGE_STEPS
-        surface, offsets = refit(surface, X, scales, steps, 1e-7)
+        steps = tuning.FINAL_STEPS if len(rows) <= tuning.ERROR_ROWS else tuning.LARGE_FINAL_STEPS
+        surface, offsets = refit(surface, X, scales, steps, tuning.FINAL_GAIN)
         sizes = np.nan_to_num(np.abs(offsets.distances), nan=np.inf)
         broken = strays(sizes, relation.parameters)
-        if relation.exact and len(suspects := np.flatnonzero(broken)[:_ERROR_ROWS]):
+        if relation.exact and len(suspects := np.flatnonzero(broken)[: tuning.ERROR_ROWS]):
             broken[suspects] = ~self._rounded(surface, X[:, suspects])
 
         tree = self._outward(surface.tree)
-        some = slice(None, None, 1 + len(rows) // _ERROR_ROWS)
+        # Some rows give the errors' shape; the count of all gives their size.
+        some = slice(None, None, 1 + len(rows) // tuning.ERROR_ROWS)
         errors, lone, correlations = self._errors(tree, used, X[:, some], relation, len(rows))
         if relation.exact == Exactness.TO_ARITHMETIC:
             tree = with_constants(tree, map(without_dust, constants(tree)))
@@ -74,16 +74,15 @@ class LawAssessor:
             contrast=relation.contrast,
             correlations=tuple(map(tuple, correlations.tolist())),
         )
-        outliers = np.flatnonzero(
-            broken[repeats] & (law.verdict != APPROXIMATE)
-        )  # else the law may be at fault
+        # A row that breaks an approximate law may be right.
+        outliers = np.flatnonzero(broken[repeats] & (law.verdict != APPROXIMATE))
         return law, outliers[np.argsort(-sizes[repeats[outliers]], kind="stable")]
 
     def _rounded(self, surface: Surface, X: Floats) -> Mask:
         """Which rows the coarsest rounding in the sample could have put where they are."""
         steps = self.cloud.steps[surface.columns].max(axis=1, keepdims=True)
-        error, arithmetic, rounding = rounding_errors(surface, X, steps)
-        return error <= _STRAY_FACTOR * arithmetic + rounding.sum(axis=0)
+        errors = rounding_errors(surface, X, steps)
+        return errors.actual <= tuning.LOST_DIGITS * errors.arithmetic + errors.digits.sum(axis=0)
 
     def _verdict(self, relation: Relation, has_outliers: bool) -> str:
         if relation.exact and not has_outliers:

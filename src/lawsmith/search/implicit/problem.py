@@ -8,20 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints, Mask
-from lawsmith.dimensions.vector import Dimension
+from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension
 from lawsmith.expressions.language import Language
+from lawsmith.expressions.tree import Node, variables
 from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.implicit import tuning
 from lawsmith.search.sample import distinct_rows
 from lawsmith.search.space import Space
 from lawsmith.search.workers import Memo
-
-SAMPLE_ROWS = 1024
-_SHUFFLED_ROWS = 384
-_WILD = 3.0  # widths of the middle 80% of a column, beyond which a value does not add to its spread
-_SETTING_LEVELS = 16  # a column that repeats so few values is a setting
-_MOSTLY = 0.97
-_NEAR_ZERO = 0.02  # of a column's median size: relative noise stops shrinking here
-_REMEMBERED = 64
 
 
 class Part(NamedTuple):
@@ -40,11 +34,16 @@ class Cloud:
     X: Floats  # (columns, rows), in random order
     places: Ints  # where each row stands in the table
     steps: Floats  # the last digit's worth in each value; 0 at full precision
-    memo: Memo = field(default_factory=lambda: Memo(_REMEMBERED), compare=False)
+    memo: Memo = field(default_factory=lambda: Memo(tuning.REMEMBERED), compare=False)
 
     @property
     def count(self) -> int:
         return self.X.shape[1]
+
+    @property
+    def defined(self) -> tuple[str, ...]:
+        """The user's operators."""
+        return self.space.language.defined
 
     @cached_property
     def language(self) -> Language:
@@ -58,29 +57,36 @@ class Cloud:
 
     @cached_property
     def columns(self) -> list[int]:
+        """Those that vary."""
         return np.flatnonzero(self.levels > 1).tolist()
 
     @cached_property
     def fixed_columns(self) -> list[int]:
+        """Those with one value, not zero: known constants, and columns that happen not to vary."""
         return [column for column in np.flatnonzero(self.levels == 1).tolist() if self.X[column, 0]]
+
+    @cached_property
+    def needed_constants(self) -> list[int]:
+        """The fixed columns that terms may use: none, if a fitted constant can stand in for a known one."""
+        return [] if self.space.unit_constants else self.fixed_columns[: tuning.FIXED_COLUMNS]
 
     @cached_property
     def spreads(self) -> Floats:
         """The unit of distance along each column. One with two values is a switch, never a little off."""
         places, widths = self._places
-        return np.where(self.levels > 2, places.clip(-_WILD, _WILD).std(axis=1) * widths, 0.0)
+        return np.where(self.levels > 2, places.clip(-tuning.WILD, tuning.WILD).std(axis=1) * widths, 0.0)
 
     @cached_property
     def signs(self) -> Floats:
         """1 or -1 for a column that keeps to one side of zero, but for a few rows; else 0."""
-        return ((self.X > 0).mean(axis=1) > _MOSTLY) * 1.0 - ((self.X < 0).mean(axis=1) > _MOSTLY)
+        above, below = (self.X > 0).mean(axis=1), (self.X < 0).mean(axis=1)
+        return np.select([above > tuning.MOSTLY, below > tuning.MOSTLY], [1.0, -1.0])
 
     @cached_property
     def tame(self) -> Mask:
         """The values that are neither far out in their column nor on its wrong side of zero."""
-        return (np.abs(self._places[0]) < _WILD) & (
-            (self.X * self.signs[:, None] > 0) | (self.signs == 0)[:, None]
-        )
+        signs = self.signs[:, None]
+        return (np.abs(self._places[0]) < tuning.WILD) & ((self.X * signs > 0) | (signs == 0))
 
     @cached_property
     def _places(self) -> tuple[Floats, Floats]:
@@ -98,21 +104,27 @@ class Cloud:
         spreads, sizes = self.spreads[list(columns), None], self._sizes[list(columns), None]
         if not relative:
             return spreads
-        return np.hypot(X / sizes, _NEAR_ZERO) * np.minimum(spreads, sizes)
+        return np.hypot(X / sizes, tuning.NEAR_ZERO) * np.minimum(spreads, sizes)
 
     def part(self, columns: Sequence[int]) -> Part:
         def make() -> Part:
             rows, repeats = distinct_rows(self.X[list(columns)])
             X = self.X[list(columns)].take(rows, axis=1)
-            drawn = np.random.default_rng(0).integers(len(rows), size=(len(X), _SHUFFLED_ROWS))
+            drawn = np.random.default_rng(0).integers(len(rows), size=(len(X), tuning.SHUFFLED_ROWS))
             # Settings go together by design, so a law about a reading must do more than know that.
-            settings = self.levels[list(columns)] <= min(_SETTING_LEVELS, len(rows) / 4)
+            settings = self.levels[list(columns)] <= min(tuning.SETTING_LEVELS, len(rows) / tuning.REPEATS)
             if settings.any() and not settings.all():
                 drawn[settings] = drawn[settings][0]
             scales = self.scales(columns, X, False), self.scales(columns, X, True)
             return Part(X, rows, repeats, scales, np.take_along_axis(X, drawn, axis=1))
 
         return self.memo.get(("part", *columns), make)
+
+    def dimension(self, tree: Node) -> Dimension | None:
+        """None if the unit of a column in it is unknown."""
+        if any(self.space.dimensions[column] is None for column in variables(tree)):
+            return None
+        return self.space.assign(tree).dimensions[-1] if self.space.has_units else DIMENSIONLESS
 
     def regression(self, X: Floats, y: Floats, dimension: Dimension | None) -> Problem:
         """An explicit problem on some rows of all the columns."""

@@ -4,118 +4,131 @@ from collections.abc import Callable, Generator, Sequence
 from functools import partial
 
 from lawsmith.expressions.tree import Node, size, variables
+from lawsmith.search.implicit import tuning
 from lawsmith.search.implicit.polish import polished
+from lawsmith.search.implicit.relation import Relation
 from lawsmith.search.implicit.schedule import Schedule, Task
-from lawsmith.search.implicit.state import DEEP, GUIDED, Finding, State
+from lawsmith.search.implicit.state import Depth, Finding, State
 from lawsmith.search.implicit.tasks import judge
-from lawsmith.search.workers import Workers
-
-_AS_CLOSE = 2.0  # by this factor, equally true laws may differ in their distance from the rows
-_GAIN_BITS, _GAIN_ROWS = 10.0, 48  # what counts as a better relation
-_IDLE_SWEEPS = 3  # of the deep search without one, after which it ends
-_HOPEFUL_CONTRAST = 12.0  # with no relation so close, it ends after two sweeps
+from lawsmith.search.workers import Budget, Workers
 
 Proposals = Generator[Sequence[Node], tuple[Node, ...], None]
 
 
-def run(schedule: Schedule, workers: Workers, starts: Sequence[Node], watch: Callable[[], None]) -> str:
-    """Return why the search stopped."""
-    state, budget = schedule.state, schedule.budget
-    _work(schedule, workers, [partial(judge, trees=[tree]) for tree in starts], stop_if_exact=False)
-    shortened = 0  # laws
-    while True:
-        _settle(state, 0)
-        leaders, gained_at = 0.0, DEEP
-        for depth, tasks in schedule.rounds():
-            _work(schedule, workers, tasks)
-            if _settle(state, depth):
-                break
-            if budget.left <= 0:
-                return budget.reason
-            if depth == GUIDED and not tasks and shortened < len(state.settled):
-                shortened = _shorten(schedule, workers)
-            watch()
-            if depth >= DEEP:
-                laws = [own.law for own in state.candidates() if own.law.contrast > _HOPEFUL_CONTRAST]
-                if (lengths := sum(law.length(_GAIN_ROWS) for law in laws)) < leaders - _GAIN_BITS:
-                    leaders, gained_at = lengths, depth
-                if depth - gained_at >= (_IDLE_SWEEPS if laws else 1):
-                    return "converged"
-        else:
-            return _reason(state)
+class Search:
+    """`watch` is called between rounds. `run` and `follow` return why they stopped."""
 
+    def __init__(
+        self, state: State, budget: Budget, workers: Workers, seed: int, watch: Callable[[], None]
+    ) -> None:
+        self.state, self.budget, self.workers, self.watch = state, budget, workers, watch
+        self.schedule = Schedule(state, budget, seed)
+        self._shortened = 0  # how many laws there were when they were last reworded
 
-def follow(
-    schedule: Schedule,
-    workers: Workers,
-    starts: Sequence[Node],
-    proposals: Proposals,
-    watch: Callable[[], None],
-) -> str:
-    """As `run`, for another method, which is sent the settled laws until no more can remain."""
-    state, budget = schedule.state, schedule.budget
-    try:
-        trees = [*starts, *next(proposals)]
+    def run(self, starts: Sequence[Node]) -> str:
+        """Each law that is settled changes what is worth trying, so the schedule then begins again."""
+        self._judge(starts)
         while True:
-            _work(schedule, workers, [partial(judge, trees=[tree]) for tree in trees], stop_if_exact=False)
-            if _settle(state, GUIDED) and not schedule.has_room():
-                return _reason(state)
-            if budget.left <= 0:
-                return budget.reason
-            watch()
-            trees = list(proposals.send(state.laws))
-    except StopIteration:
-        return budget.reason if budget.left <= 0 else _reason(state)
+            self._settle_ripe(Depth.FIRST_LOOK)
+            if reason := self._until_a_law():
+                return reason
 
+    def follow(self, starts: Sequence[Node], proposals: Proposals) -> str:
+        """For another method, which is sent the settled laws until no more can remain."""
+        try:
+            trees = [*starts, *next(proposals)]
+            while True:
+                self._judge(trees)
+                if self._settle_ripe(Depth.GUIDED) and not self.schedule.survey.has_room():
+                    return self._nothing_left()
+                if self.budget.left <= 0:
+                    return self.budget.reason
+                self.watch()
+                trees = list(proposals.send(self.state.laws))
+        except StopIteration:
+            return self.budget.reason if self.budget.left <= 0 else self._nothing_left()
 
-def finish(state: State) -> None:
-    """Settle what is left."""
-    while candidates := state.candidates():
-        state.settle(candidates[0])
+    def finish(self) -> None:
+        """Settle what is left."""
+        while candidates := self.state.candidates():
+            self.state.settle(candidates[0], self._polished, is_final=True)
 
+    def _until_a_law(self) -> str | None:
+        """Run rounds until a law is settled; or else return the reason to stop."""
+        shortest, idle_sweeps = 0.0, -1
+        for depth, tasks in self.schedule.rounds():
+            self._work(tasks)
+            if self._settle_ripe(depth):
+                return None
+            if self.budget.left <= 0:
+                return self.budget.reason
+            if depth == Depth.GUIDED and not tasks:
+                self._shorten_laws()
+            self.watch()
+            if depth >= Depth.DEEP:
+                laws = [law for law, _ in self.state.candidates() if law.contrast > tuning.HOPEFUL_CONTRAST]
+                length = sum(law.length(tuning.FAIR_EVIDENCE) for law in laws)
+                idle_sweeps += 1
+                if length < shortest - tuning.GAIN_BITS:
+                    shortest, idle_sweeps = length, 0
+                if idle_sweeps >= (tuning.IDLE_SWEEPS if laws else 1):
+                    return "converged"
+        return self._nothing_left()
 
-def _shorten(schedule: Schedule, workers: Workers) -> int:
-    """Laws that share columns can be blended in many ways. Seek a shorter one for each, given the others."""
-    state, pool = schedule.state, schedule.state.pool
-    for finding in sorted(state.settled, key=lambda own: -own.law.bits):
-        law, others = finding.law, [own.law.tree for own in state.settled if own is not finding]
-        shared = max((len(set(variables(law.tree)) & set(variables(own))) for own in others), default=0)
-        if shared > 1 and schedule.budget.left > 0:
-            state.reopen(finding)
-            _work(schedule, workers, schedule.rewordings(law), stop_if_exact=False)
-            rivals = sorted(state.pool.values(), key=lambda own: own.price)
-            close = [
-                own for own in rivals if own.exact >= law.exact and own.spread < _AS_CLOSE * law.spread + 1e-9
-            ]
-            forms = [own if own is law else polished(state.cloud, own) for own in close[:3]]
-            best = min(
-                [law, *(own for own in forms if not state.is_approximate(own))],
-                key=lambda own: (size(own.tree), own.bits),
-            )
-            state.settled.append(finding if best is law else Finding(best))
-    state.pool = pool
-    return len(state.settled)
+    def _nothing_left(self) -> str:
+        if self.state.pool or not self.state.settled:
+            return "converged"
+        return "exact" if all(law.exact for law, _ in self.state.settled) else "noise"
 
+    def _work(self, tasks: Sequence[Task], whole: bool = False) -> None:
+        """An exact law ends the round, unless the `whole` is wanted; that goes on until it has something."""
+        state, budget = self.state, self.budget
+        for catch in self.workers.run(tasks):
+            self.schedule.absorb(catch)
+            budget.work += catch.work + state.take_work()
+            if budget.left <= 0 and (state.pool or not whole):
+                return
+            if not whole and any(state.is_ripe(law, Depth.FIRST_LOOK) for law in state.pool.values()):
+                return
 
-def _work(schedule: Schedule, workers: Workers, tasks: Sequence[Task], stop_if_exact: bool = True) -> None:
-    state, budget = schedule.state, schedule.budget
-    for relations, work in workers.run(tasks):
-        state.absorb(relations)
-        budget.work, state.work = budget.work + work + state.work, 0.0
-        exact = any(own.exact and state.is_ripe(own, 0) for own in state.pool.values())
-        if (stop_if_exact and exact) or (budget.left <= 0 and (stop_if_exact or state.pool)):
+    def _judge(self, trees: Sequence[Node]) -> None:
+        self._work([partial(judge, trees=[tree]) for tree in trees], whole=True)
+
+    def _polished(self, forms: Sequence[Relation]) -> list[Relation]:
+        return list(self.workers.run([partial(polished, relation=form) for form in forms]))
+
+    def _settle_ripe(self, depth: Depth) -> bool:
+        """Return whether there is a new law."""
+        state, before = self.state, len(self.state.settled)
+        while depth >= Depth.GUIDED or any(law.exact for law in state.pool.values()):
+            ripe = next((found for found in state.candidates() if state.is_ripe(found.law, depth)), None)
+            if not ripe:
+                break
+            state.settle(ripe, self._polished, is_final=False)
+        return len(state.settled) > before
+
+    def _shorten_laws(self) -> None:
+        """Laws that share columns blend in many ways. Seek a shorter one for each, given the others."""
+        state = self.state
+        if self._shortened == len(state.settled):
             return
+        self._shortened = len(state.settled)
+        for finding in sorted(state.settled, key=lambda finding: -finding.law.bits):
+            columns = set(variables(finding.law.tree))
+            others = [other.law.tree for other in state.settled if other is not finding]
+            if self.budget.left > 0 and any(len(columns & set(variables(tree))) > 1 for tree in others):
+                with state.reopened(finding):
+                    self._work(self.schedule.rewordings(finding.law), whole=True)
+                    best = self._shortest_as_close(finding.law)
+                if best is not finding.law:
+                    state.replace(finding, Finding(best))
 
-
-def _settle(state: State, depth: int) -> bool:
-    before = len(state.settled)
-    while state.pool and (depth >= GUIDED or any(own.exact for own in state.pool.values())):
-        if not (ripe := next((own for own in state.candidates() if state.is_ripe(own.law, depth)), None)):
-            break
-        state.settle(ripe)
-    return len(state.settled) > before
-
-
-def _reason(state: State) -> str:
-    laws = [finding.law for finding in state.settled]
-    return "converged" if state.pool or not laws else "exact" if all(law.exact for law in laws) else "noise"
+    def _shortest_as_close(self, law: Relation) -> Relation:
+        farthest = tuning.AS_CLOSE * law.spread + tuning.NO_DISTANCE
+        close = [
+            form for form in self.state.pool.values() if form.exact >= law.exact and form.spread < farthest
+        ]
+        cheapest = sorted(close, key=lambda form: form.price)[: tuning.REWORDINGS]
+        forms = self._polished([form for form in cheapest if form is not law])
+        sound = [form for form in forms if not self.state.is_approximate(form)]
+        return min([law, *sound], key=lambda form: (size(form.tree), form.bits))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,82 +13,96 @@ from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.run import run
 from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.explicit.state import State
+from lawsmith.search.explicit.templates import guessed
+from lawsmith.search.implicit import tuning
 from lawsmith.search.implicit.groups import Group
 from lawsmith.search.implicit.problem import Cloud
+from lawsmith.search.implicit.tasks import Catch, judge
 from lawsmith.search.patterns import neighbours, ranks
 from lawsmith.search.settings import Settings
-from lawsmith.search.workers import WORK_PER_EFFORT, Budget, Workers
+from lawsmith.search.workers import Budget, Workers
 
-_ROWS = 512
+
+class Target(NamedTuple):
+    """column**exponent, as a function of the group's other columns."""
+
+    group: Group
+    column: int
+    exponent: int
+
+    def inputs(self, cloud: Cloud) -> list[int]:
+        others = [column for column in self.group if column != self.column]
+        return others + cloud.fixed_columns[: tuning.FIXED_COLUMNS]
+
+    def problem(self, cloud: Cloud) -> Problem:
+        space, inputs, rows = cloud.space, self.inputs(cloud), cloud.part(self.group).rows
+        dimension = space.dimensions[self.column]
+        space = replace(
+            space,
+            dimensions=tuple(space.dimensions[column] for column in inputs),
+            target=None if dimension is None else dimension**self.exponent,
+            positive=frozenset(place for place, column in enumerate(inputs) if column in space.positive),
+        )
+        X, y = cloud.X[inputs][:, rows], cloud.X[self.column, rows] ** self.exponent
+        return Problem(space, X, y, np.ones(len(y)), None, cloud.places[rows])
+
+    def relation(self, cloud: Cloud, formula: Node) -> Node:
+        right = substitute(formula, [var(column) for column in self.inputs(cloud)])
+        return call("sub", power(var(self.column), self.exponent), right)
+
+
+class Attempt(NamedTuple):
+    """How far the search for a target has come."""
+
+    target: Target
+    formulas: tuple[Node, ...] = ()  # its front, from which the next attempt goes on
+    length: float = 0.0  # of the best formula, against none: the lower, the more promising
+    is_over: bool = False
 
 
 def roughness(cloud: Cloud, group: Group) -> list[tuple[float, int, int]]:
     """For each column and its square: how much it differs between rows alike in the others, from 0 to 1."""
-    X, found = cloud.X[list(group), :_ROWS], []
+    X, found = cloud.X[list(group), : tuning.ROUGHNESS_ROWS], []
     for place, column in enumerate(group):
         if cloud.levels[column] > 2:
             nearest = neighbours(np.delete(X, place, axis=0))
             for exponent in (1,) if cloud.signs[column] else (1, 2):
-                own = ranks(X[place] ** exponent)
-                found.append((1.5 * float(np.square(own - own[nearest]).mean()), column, exponent))
+                places = ranks(X[place] ** exponent)
+                # Two unrelated ranks differ by 2/3 in the mean square.
+                found.append((1.5 * float(np.square(places - places[nearest]).mean()), column, exponent))
     return found
 
 
-class Target:
-    """A search for column**exponent as a function of the group's other columns, run a little at a time."""
+def regress(cloud: Cloud, earlier: Attempt, settings: Settings, seed: int) -> Catch:
+    """A task: a whole explicit search, as long as `settings` allow.
 
-    def __init__(
-        self, cloud: Cloud, group: Group, column: int, exponent: int, settings: Settings, seed: int
-    ) -> None:
-        self.left, self.settings, self.is_over = power(var(column), exponent), settings, False
-        self.inputs = [own for own in group if own != column] + cloud.fixed_columns[:4]
-        space, rows = cloud.space, cloud.part(sorted(group)).rows
-        dimension = space.dimensions[column]
-        space = replace(
-            space,
-            dimensions=tuple(space.dimensions[own] for own in self.inputs),
-            target=None if dimension is None else dimension**exponent,
-            positive=frozenset(i for i, own in enumerate(self.inputs) if own in space.positive),
-        )
-        X, y = cloud.X[self.inputs][:, rows], cloud.X[column, rows] ** exponent
-        problem = Problem(space, X, y, np.ones(len(y)), None, cloud.places[rows])
-        self.state = State(problem, Noise().objective(problem, y, len(y)))
-        self.schedule = Schedule(self.state, Budget(settings), seed)
-        self._rounds, self._offered = self._while_sound(), set[Node]()
+    Searches side by side share nothing, so each builds its banks once and none waits for another's rounds.
+    """
+    target, budget = earlier.target, Budget(settings)
+    problem = target.problem(cloud)
+    state = State(problem, Noise().objective(problem, problem.y, problem.count))
+    schedule = Schedule(state, budget, seed)
+    with Workers(problem, settings) as workers:
+        stopped = run(schedule, _rounds(schedule, earlier.formulas), workers, lambda: None, patient=True)
+    front = state.front
+    if not front:
+        return Catch([], budget.work, Attempt(target, is_over=stopped != budget.reason))
+    is_new = front.best.tree not in earlier.formulas
+    judged = judge(cloud, [target.relation(cloud, front.best.tree)] if is_new else [])
+    attempt = Attempt(
+        target,
+        tuple(step.tree for step in front.staircase() if step.size <= front.best.size),
+        front.best.length(front.objective.with_evidence(tuning.ROUGH_EVIDENCE)),
+        is_over=stopped != budget.reason,
+    )
+    return Catch(judged.relations, budget.work + judged.work, attempt)
 
-    def advance(self, work: float, budget: Budget) -> list[Node]:
-        """Search on for about so much work; return the relations that are new."""
-        work = max(min(work, budget.left), 1e-3)
-        seconds = None if self.settings.seconds is None else work
-        share = Budget(replace(self.settings, effort=work / WORK_PER_EFFORT, seconds=seconds))
-        self.schedule.budget = share
-        try:
-            with Workers(self.state.problem, self.settings) as workers:
-                self.is_over = run(self.schedule, self._rounds, workers, lambda: None, True) != share.reason
-        finally:
-            budget.work += share.work
-        if not self.state.front:
-            return []
-        front = self.state.front
-        # Noise in the inputs misleads the explicit choice towards long formulas, so shorter ones go too.
-        near = [
-            own
-            for own in front.staircase()
-            if own.spread < 2 * front.best.spread and own.size < front.best.size
-        ]
-        trees = [own.tree for own in [front.best, *near[:3]] if own.tree not in self._offered]
-        self._offered.update(trees)
-        return [call("sub", self.left, substitute(tree, [var(own) for own in self.inputs])) for tree in trees]
 
-    def _while_sound(self) -> Iterator[Sequence[Task]]:
-        """The schedule's rounds, unless the first shows that no formula can have the target's unit."""
-        for tasks in self.schedule.rounds():
-            yield tasks
-            if not self.state.front:
-                return
-
-    @property
-    def length(self) -> float:
-        """Of the best formula, against none: the lower, the more promising."""
-        front = self.state.front
-        return front.best.length(front.objective.with_evidence(32)) if front else 0.0
+def _rounds(schedule: Schedule, starts: Sequence[Node]) -> Iterator[Sequence[Task]]:
+    """The schedule's rounds, unless the first shows that no formula can have the target's unit."""
+    if starts:
+        yield [partial(guessed, brief=schedule.state.brief(), trees=starts)]
+    for tasks in schedule.rounds():
+        yield tasks
+        if not schedule.state.front:
+            return

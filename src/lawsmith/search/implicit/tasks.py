@@ -1,42 +1,27 @@
 """The units of work: each searches one library over one group of columns, and tidies what it finds."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
+from itertools import combinations
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from lawsmith.expressions.tree import Node, size, skeleton, variables
-from lawsmith.search.implicit.fitting import Relation
+from lawsmith.search.implicit import tuning
+from lawsmith.search.implicit.atoms import atoms, centred, logarithms
 from lawsmith.search.implicit.groups import Group
-from lawsmith.search.implicit.library import (
-    Library,
-    Probe,
-    atoms,
-    centred,
-    from_bank,
-    joined,
-    listed,
-    logarithms,
-    paired,
-    probe,
-    products,
-    scanned,
-)
+from lawsmith.search.implicit.library import Library, crossed, from_bank, joined, listed, products, scanned
+from lawsmith.search.implicit.probe import Probe, probe
 from lawsmith.search.implicit.problem import Cloud
-from lawsmith.search.implicit.repairs import collapses, corrections, neighbours
-from lawsmith.search.implicit.selection import Beam, Choice, Pencil, Subset
-from lawsmith.search.implicit.tidy import MOST_TERMS, terms_of, tidied
+from lawsmith.search.implicit.relation import Relation
+from lawsmith.search.implicit.repairs import collapses, corrections
+from lawsmith.search.implicit.selection import Choice, Pencil, Subset
+from lawsmith.search.implicit.tidy import terms_of, tidied
+from lawsmith.search.implicit.tuning import Beam
 
-_HIGHEST_DEGREE = 8
-_DEGREE_GAIN = 3.0  # by which a higher degree must cut the ratio; the square of a noisy law cuts it by less
-_PROMISING = 0.12  # a larger ratio is no better than shuffled rows give
-_OUTCLASSED, _CLOSE = 30.0, 4e-3  # a ratio so many times the best is not worth a fit, unless it is below this
-_EVIDENCES = (12, 40, 160, 500)  # from the shortest subset that is any good to the closest
-_TUNED = 3  # forms of each size
-_GUIDED_SIZE = 500  # terms of a library that a guided beam sees; the rest must earn a place
-_PLAIN_TERMS = 150  # beside those with constants inside
-_NODE_WORK, _VALUE_WORK, _TASK_WORK, _GUIDE_WORK = 1.8e-4, 2e-8, 2e-3, 4e-8
+if TYPE_CHECKING:
+    from lawsmith.search.implicit.targets import Attempt
 
 
 class Lane(NamedTuple):
@@ -44,61 +29,76 @@ class Lane(NamedTuple):
 
     group: Group
     laws: tuple[Node, ...]  # known so far
-    family: str  # of `library.atoms`; or `logs`, `bank` or `polynomial`
+    family: str  # of `atoms.FAMILIES`; or `logs`, `bank` or `scans`
     size: int
     rows: int
-    seed: tuple[int, ...]
     relative: bool = False
     guide: Relation | None = None
+    seed: tuple[int, ...] = ()
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for lanes that would find the same."""
+        form = self.guide and skeleton(self.guide.tree)
+        return frozenset(self.group), self.laws, self.family, self.size, self.rows, self.relative, form
+
+    def distinct_rows(self, cloud: Cloud) -> int:
+        return len(cloud.part(sorted(self.group)).rows)
 
     def probe(self, cloud: Cloud) -> Probe:
         rng, rows = np.random.default_rng(self.seed), cloud.part(sorted(self.group)).rows
         tame = rows[cloud.tame[list(self.group)][:, rows].all(axis=0)]
         rows = rng.permutation(tame if len(tame) > len(rows) / 2 else rows)[: self.rows]
-        rows = np.resize(rows, max(len(rows), 64))
+        rows = np.resize(rows, max(len(rows), tuning.FEWEST_PROBES))
         return probe(cloud, self.laws, rows, rng, self.relative, self.guide)
 
 
 class Catch(NamedTuple):
     relations: list[Relation]
     work: float
+    attempt: "Attempt | None" = None  # if the task was an explicit search
 
 
 def judge(cloud: Cloud, trees: Sequence[Node], relative: bool = False) -> Catch:
-    """A task: tidy proposals, until one is exact."""
+    """A task: tidy proposals, until one is short and exact."""
     relations: dict[Node, Relation] = {}
     work = 0.0
     for tree in trees:
         relation = tidied(cloud, tree, relative)
         relations.setdefault(skeleton(relation.tree), relation)
-        work += _NODE_WORK * (size(tree) + size(relation.tree)) * (1 if relation.holds else 0.4)
-        if relation.exact and relation.holds and relation.parameters < 4:
+        node_work = tuning.HOLDING_NODE_WORK if relation.holds else tuning.FAILING_NODE_WORK
+        work += node_work * (size(tree) + size(relation.tree))
+        if relation.exact and relation.holds and relation.parameters < tuning.SERIES_CONSTANTS:
             break
     return Catch(list(relations.values()), work)
 
 
-def select(cloud: Cloud, lane: Lane, beam: Beam) -> Catch:
-    """A task: grow relations a term at a time; given a guide, from its terms too."""
-    moved, seeds = lane.probe(cloud), []
-    library = _library(cloud, lane, moved)
-    if lane.guide:
-        terms = [term for term in terms_of(cloud, lane.guide.tree) if variables(term.tree)]
-        own = listed(terms, moved.X)
-        fresh = corrections(cloud, lane.group, lane.guide.tree, own, library, moved)
-        library = joined(own, neighbours(cloud, lane.group, own, moved), fresh, library.first(_GUIDED_SIZE))
-    if len(library.bits) < 2:
+def select(cloud: Cloud, lane: Lane, beam: Beam = tuning.NARROW_BEAM) -> Catch:
+    """A task: grow relations a term at a time."""
+    points = lane.probe(cloud)
+    library = _library(cloud, lane, points)
+    if library.size < 2:
         return Catch([], 0.0)
-    pencil = Pencil(library, moved, cloud.space)
-    if lane.guide:
-        for choice in pencil.backward(range(len(terms)), beam.depth):
-            seeds += [
-                choice.terms,
-                *(choice.terms[:i] + choice.terms[i + 1 :] for i in range(len(choice.terms))),
-            ]
-    distinct = len(cloud.part(sorted(lane.group)).rows)
-    beam = beam._replace(depth=min(beam.depth, max(distinct // 3, 3)), evidence=min(beam.evidence, distinct))
-    pencil.work += _GUIDE_WORK * lane.size * lane.rows * bool(lane.guide)
-    return _nominate(cloud, lane, pencil, [pencil.forward(beam, seeds)])
+    pencil = Pencil(library, points, cloud.space)
+    return _judged(cloud, lane, pencil, _nominees(cloud, [pencil.forward(_within_rows(cloud, lane, beam))]))
+
+
+def mend(cloud: Cloud, lane: Lane) -> Catch:
+    """A task: grow relations from the guide's terms, with those that explain what it leaves."""
+    assert lane.guide
+    points, beam = lane.probe(cloud), _within_rows(cloud, lane, tuning.GUIDED_BEAM)
+    library = _library(cloud, lane, points)
+    terms = listed([term for term in terms_of(cloud, lane.guide.tree) if variables(term.tree)], points.X)
+    multiples = crossed(terms, listed(atoms(cloud, lane.group, "all"), points.X))
+    missing = corrections(cloud, lane.group, lane.guide.tree, terms, library, points)
+    pencil = Pencil(
+        joined(terms, multiples, missing, library.first(tuning.UNEARNED_TERMS)), points, cloud.space
+    )
+    pencil.work += tuning.SCREEN_WORK * lane.size * lane.rows
+    seeds: list[Subset] = []
+    for choice in pencil.backward(range(terms.size), beam.depth):
+        seeds += [choice.terms, *combinations(choice.terms, len(choice.terms) - 1)]
+    return _judged(cloud, lane, pencil, _nominees(cloud, [pencil.forward(beam, seeds)]))
 
 
 def eliminate(cloud: Cloud, lane: Lane) -> Catch:
@@ -106,88 +106,106 @@ def eliminate(cloud: Cloud, lane: Lane) -> Catch:
 
     This finds laws whose terms are useless one by one, as a torus's are.
     """
-    moved, factors = lane.probe(cloud), [centred(cloud, atom) for atom in atoms(cloud, lane.group, "powers")]
-    most = min(lane.size, 0.7 * min(len(cloud.part(sorted(lane.group)).rows), lane.rows))
-    ends = [end for d in range(1, _HIGHEST_DEGREE + 1) if (end := math.comb(len(factors) + d, d) - 1) <= most]
-    if not ends:
+    factors = [centred(cloud, atom) for atom in atoms(cloud, lane.group, lane.family)]
+    most = min(lane.size, tuning.TERMS_A_ROW * min(lane.distinct_rows(cloud), lane.rows))
+    counts = {d: math.comb(len(factors) + d, d) - 1 for d in range(1, tuning.HIGHEST_DEGREE + 1)}
+    if not (degrees := [degree for degree, count in counts.items() if count <= most]):
         return Catch([], 0.0)
-    library = products(factors, moved.X, ends[-1], math.inf)
-    pencil = Pencil(library, moved, cloud.space)
-    ends = [int((library.bits < (degree + 1.5) * factors[0].bits).sum()) for degree in range(len(ends))]
-    ratios, families = [1.0, *pencil.ratios(ends)], []
-    for end, before, ratio in zip(ends, ratios, ratios[1:], strict=False):
-        if ratio < min(before / _DEGREE_GAIN, _PROMISING):
-            families.append((ratio / before, end))
-        if ratio < 1e-11:
-            break
-    chosen = sorted(families)[: 1 if families and min(families)[0] < 1e-6 else 2]
-    return _nominate(
-        cloud,
-        lane,
-        pencil,
-        [list(pencil.backward(range(end), MOST_TERMS, checked=True)) for _, end in chosen],
+    points = lane.probe(cloud)
+    library = products(factors, points.X, counts[degrees[-1]], repeat_bits=math.inf)
+    pencil = Pencil(library, points, cloud.space)
+    # Every factor costs the same, so a monomial's price tells its degree.
+    ends = [int((library.bits < (degree + 0.5) * factors[0].bits).sum()) for degree in degrees]
+    families = [list(pencil.backward(range(end), tuning.MOST_TERMS)) for end in _vanishing(pencil, ends)]
+    return _judged(cloud, lane, pencil, _nominees(cloud, families))
+
+
+def separate(cloud: Cloud, lane: Lane, bar: float = tuning.CLOSE_RATIO) -> Catch:
+    """A task: single functions of the columns, less those not needed, if their ratio is below `bar`.
+
+    This finds a law with no products, or the larger part of one that has few.
+    """
+    factors = [atom for atom in atoms(cloud, lane.group, lane.family) if len(variables(atom.tree)) == 1]
+    if not 1 < len(factors) < lane.distinct_rows(cloud) / 2:
+        return Catch([], 0.0)
+    points = lane.probe(cloud)
+    pencil = Pencil(listed(factors, points.X), points, cloud.space)
+    choices = pencil.backward(range(len(factors)), tuning.MOST_TERMS)
+    close = [choice for choice in choices if choice.ratio < bar]
+    return _judged(cloud, lane, pencil, _nominees(cloud, [close]))
+
+
+def scan(cloud: Cloud, lane: Lane) -> Catch:
+    """A task: short relations with constants inside. Many are fitted, since a grid only comes near."""
+    points, beam = lane.probe(cloud), tuning.SCAN_BEAM
+    curves, columns = (
+        scanned(cloud, lane.group, points.X),
+        listed(atoms(cloud, lane.group, "powers"), points.X),
     )
+    plain = products(atoms(cloud, lane.group, "growth"), points.X, tuning.PLAIN_TERMS)
+    pencil = Pencil(joined(plain, curves, crossed(columns, curves)), points, cloud.space)
+    forms: dict[tuple[Node, ...], Subset] = {}
+    for choice in sorted(
+        pencil.forward(beam, kept=beam.width), key=lambda choice: choice.length(beam.evidence)
+    ):
+        if choice.ratio < tuning.PROMISING_RATIO and max(choice.terms) >= plain.size:
+            form = tuple(sorted(skeleton(pencil.library.tree(term)) for term in choice.terms))
+            if sum(len(other) == len(form) for other in forms) < tuning.SCANNED_FORMS:
+                forms.setdefault(form, choice.terms)
+    return _judged(cloud, lane, pencil, list(forms.values()))
 
 
 def collapse(cloud: Cloud, guide: Relation) -> Catch:
     """A task: the guide with a series in one column replaced by a single function."""
-    relations, work = judge(cloud, list(collapses(cloud, guide.tree)), guide.relative)
-    return Catch(relations, work + _TASK_WORK)
+    catch = judge(cloud, list(collapses(cloud, guide.tree)), guide.relative)
+    return catch._replace(work=catch.work + tuning.TASK_WORK)
 
 
-def tune(cloud: Cloud, lane: Lane, beam: Beam) -> Catch:
-    """A task: short relations with constants inside. Many are fitted, since a grid only comes near."""
-    moved = lane.probe(cloud)
-    scans, columns = scanned(cloud, lane.group, moved.X), listed(atoms(cloud, lane.group, "powers"), moved.X)
-    plain = products(atoms(cloud, lane.group, "growth"), moved.X, _PLAIN_TERMS)
-    column, scan = np.divmod(np.arange(len(columns.bits) * len(scans.bits)), max(len(scans.bits), 1))
-    pencil = Pencil(joined(plain, scans, paired(columns, column, scans, scan)), moved, cloud.space)
-    forms: dict[tuple[Node, ...], Choice] = {}
-    for choice in sorted(pencil.forward(beam, kept=beam.width), key=lambda own: own.length(beam.evidence)):
-        if choice.ratio < _PROMISING and max(choice.terms) >= len(plain.bits):
-            form = tuple(sorted(skeleton(pencil.library.tree(term)) for term in choice.terms))
-            if sum(len(other) == len(form) for other in forms) < _TUNED:
-                forms.setdefault(form, choice)
-    return _judged(cloud, lane, pencil, [choice.terms for choice in forms.values()])
-
-
-def separate(cloud: Cloud, lane: Lane) -> Catch:
-    """A task: single functions of the columns, less those not needed, for a law with no products."""
-    moved = lane.probe(cloud)
-    factors = [atom for atom in atoms(cloud, lane.group, lane.family) if len(variables(atom.tree)) == 1]
-    if not 1 < len(factors) < len(cloud.part(sorted(lane.group)).rows) / 2:
-        return Catch([], 0.0)
-    pencil = Pencil(listed(factors, moved.X), moved, cloud.space)
-    choices = pencil.backward(range(len(factors)), MOST_TERMS, checked=True)
-    return _nominate(cloud, lane, pencil, [[own for own in choices if own.ratio < _CLOSE]])
-
-
-def _library(cloud: Cloud, lane: Lane, moved: Probe) -> Library:
+def _library(cloud: Cloud, lane: Lane, points: Probe) -> Library:
     if lane.family == "logs":
-        return listed(logarithms(cloud, lane.group), moved.X)
+        return listed(logarithms(cloud, lane.group), points.X)
     if lane.family == "bank":
-        monomials = products(atoms(cloud, lane.group, "ratios"), moved.X, lane.size // 8)
-        return joined(monomials, from_bank(cloud, lane.group, moved.X, lane.size))
-    return products(atoms(cloud, lane.group, lane.family), moved.X, lane.size)
+        monomials = products(atoms(cloud, lane.group, "ratios"), points.X, tuning.BANK_MONOMIALS)
+        return joined(monomials, from_bank(cloud, lane.group, points.X, lane.size))
+    return products(atoms(cloud, lane.group, lane.family), points.X, lane.size)
 
 
-def _nominate(cloud: Cloud, lane: Lane, pencil: Pencil, families: list[list[Choice]]) -> Catch:
-    chosen: dict[tuple[int, ...], None] = {}
-    least = min((own.ratio for choices in families for own in choices), default=1.0)
+def _within_rows(cloud: Cloud, lane: Lane, beam: Beam) -> Beam:
+    """No deeper and no surer than the rows allow; and every column is a start, however many there are."""
+    rows = lane.distinct_rows(cloud)
+    depth = min(beam.depth, max(rows // tuning.ROWS_A_TERM, tuning.LEAST_DEPTH))
+    return Beam(beam.width, depth, max(beam.starts, len(lane.group)), min(beam.evidence, rows))
+
+
+def _vanishing(pencil: Pencil, ends: list[int]) -> list[int]:
+    """Of the `ends` of each degree, the two at which the ratio falls most; or one, if it is plain."""
+    falls = []
+    before = 1.0
+    for end, ratio in zip(ends, pencil.ratios(ends), strict=True):
+        if ratio < min(before / tuning.DEGREE_GAIN, tuning.PROMISING_RATIO):
+            falls.append((ratio / before, end))
+        if ratio < tuning.EXACT_RATIO:
+            break
+        before = ratio
+    count = 1 if any(fall < tuning.PLAIN_FALL for fall, _ in falls) else 2
+    return [end for _, end in sorted(falls)[:count]]
+
+
+def _nominees(cloud: Cloud, families: list[list[Choice]]) -> list[Subset]:
+    """From each family of nested choices: the shortest exact one, or else a few, from short to close."""
+    least = min((choice.ratio for choices in families for choice in choices), default=1.0)
+    bar = min(tuning.PROMISING_RATIO, max(tuning.OUTCLASSED * least, tuning.CLOSE_RATIO))
+    nominees = []
     for choices in families:
-        if exact := [own for own in choices if own.exact]:
-            chosen[min(exact, key=lambda own: own.bits).terms] = None
-        elif promising := [
-            own for own in choices if own.ratio < min(_PROMISING, max(_OUTCLASSED * least, _CLOSE))
-        ]:
-            for evidence in _EVIDENCES:
-                chosen[min(promising, key=lambda own: own.length(min(evidence, cloud.count))).terms] = None
-    return _judged(cloud, lane, pencil, list(chosen))
+        if exact := [choice for choice in choices if choice.exact]:
+            nominees.append(min(exact, key=lambda choice: choice.bits))
+        elif promising := [choice for choice in choices if choice.ratio < bar]:
+            for evidence in tuning.NOMINATING_EVIDENCES:
+                nominees.append(min(promising, key=lambda choice: choice.length(min(evidence, cloud.count))))
+    return list(dict.fromkeys(choice.terms for choice in nominees))
 
 
-def _judged(cloud: Cloud, lane: Lane, pencil: Pencil, chosen: list[Subset]) -> Catch:
-    relations, work = judge(cloud, [pencil.tree(terms) for terms in chosen], lane.relative)
-    return Catch(
-        relations,
-        work + pencil.work + _TASK_WORK * (1 + len(lane.laws)) + _VALUE_WORK * pencil.library.values.size,
-    )
+def _judged(cloud: Cloud, lane: Lane, pencil: Pencil, subsets: list[Subset]) -> Catch:
+    catch = judge(cloud, [pencil.tree(terms) for terms in subsets], lane.relative)
+    setup = tuning.TASK_WORK * (1 + len(lane.laws)) + tuning.VALUE_WORK * pencil.library.values.size
+    return catch._replace(work=catch.work + pencil.work + setup)
