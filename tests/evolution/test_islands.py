@@ -34,7 +34,7 @@ def evolved(state, rounds, seed=0):
         for task in islands.tasks(state, state.brief(), (0, 1), 0.03, rngs):
             harvest = pickle.loads(pickle.dumps(task))(state.problem)
             state.absorb(harvest)
-            islands.absorb(harvest)
+            islands.absorb(harvest.state)
         if state.front.best.exactness:
             break
         state.review()

@@ -11,7 +11,8 @@ from explicit.tables import by_sympy, draw, fitted
 from lawsmith import LawsmithError
 from lawsmith.expressions.tree import var
 from lawsmith.search.explicit.fitting import Candidate, Exactness
-from lawsmith.search.explicit.run import _is_solved
+from lawsmith.search.explicit.refine import _distinct
+from lawsmith.search.explicit.run import is_solved
 
 LAWS = [
     ("a*b**2/c", 6),
@@ -170,4 +171,14 @@ def test_a_long_law_is_found_piece_by_piece():
 def test_a_series_that_matches_by_cancellation_does_not_end_the_search(constants, spread, solved):
     best = Candidate(var(0), 40, 100.0, constants, spread, Exactness.TO_ARITHMETIC)
     state = SimpleNamespace(front=SimpleNamespace(best=best), problem=SimpleNamespace(count=1000))
-    assert _is_solved(state) == solved
+    assert is_solved(state) == solved
+
+
+def test_a_power_of_what_keeps_its_sign_is_not_written_through_its_square():
+    X = draw(a=(1, 2), b=(3, 4))
+    model = fitted(X, (X.b - X.a) ** 1.5, 0.01, guesses=["((a - b)**2)**(3/4)"])
+    assert str(model.best_) == "(b - a)**(3/2)"
+
+
+def test_a_variant_that_is_undefined_is_never_chosen():
+    assert _distinct(np.array([np.inf, 0.0, 2.0]), np.zeros(3), 3) == [2]

@@ -83,3 +83,9 @@ def test_extreme_coefficients_keep_the_values(text, scale, loose):
     tree, X = transform(parse(text, NAMES), free), scale * np.array([[1.0], [1.3]])
     found = values(shortest(tree, Algebra(loose=loose)), X, 1)
     np.testing.assert_allclose(found, values(tree, X, 1), rtol=1e-12)
+
+
+def test_a_coefficient_that_vanishes_leaves_the_formula_as_it_was():
+    vanishing = call("div", var(0), call("exp", const(800.0)))
+    tree = call("div", var(1), call("add", vanishing, call("mul", const(2.0), var(1))))
+    assert simplify(tree) == tree

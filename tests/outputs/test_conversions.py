@@ -25,7 +25,6 @@ def test_a_templates_conversions_follow_each_product(template, units, y, text):
     assert model.predict(X) == pytest.approx(y)
 
 
-@pytest.mark.xfail(strict=True, reason="the job does not call Frame.for_target yet")
 @pytest.mark.parametrize(("size", "unit"), [(1e-30, "°C"), (1e-9, "°F"), (1e-5, "°C")])
 def test_a_tiny_target_is_not_lost_beside_its_scales_zero(size, unit):
     y = (size * X.a**2).rename("y")

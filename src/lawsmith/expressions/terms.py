@@ -32,7 +32,8 @@ class OutOfRange(ArithmeticError):
 
 
 def _in_range(value: float, a: float, b: float) -> float:
-    if (abs(value) < 1e-307 or abs(value) > 1e308) and 0 < abs(a) < math.inf and 0 < abs(b) < math.inf:
+    """The value of an operation on a and b. No term may have the coefficient 0, not even 1/∞."""
+    if a and b and (abs(value) < 1e-307 or (abs(value) > 1e308 and math.isfinite(a) and math.isfinite(b))):
         raise OutOfRange
     return value
 
@@ -169,7 +170,9 @@ class Algebra(NamedTuple):
         if self.loose or all(map(is_fitted, terms.values())):
             unit = next(factors for factors in order if factors)
             content = Fitted(abs(terms[unit]))
-            terms = {factors: Fitted(coefficient / content) for factors, coefficient in terms.items()}
+            terms = {
+                factors: Fitted(_in_range(own / content, own, content)) for factors, own in terms.items()
+            }
             terms[unit] = math.copysign(1.0, terms[unit])
         leading = order[1] if not order[0] and is_fitted(terms[()]) else order[0]
         if terms[leading] < 0 and not keep_sign:

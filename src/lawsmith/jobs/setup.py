@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.dimensions.carried import split_quantity
 from lawsmith.dimensions.system import column_units
 from lawsmith.dimensions.units import parse_unit
 from lawsmith.errors import LawsmithError
@@ -60,10 +61,14 @@ def frame_of(
 
 def space_of(frame: Frame, X: Floats, settings: Settings) -> Space:
     """X is in coherent units."""
-    positive = frozenset(np.flatnonzero(X.min(axis=1) >= 0).tolist())
     target = frame.target_unit and frame.target_unit.dimension
     known = frozenset(index for index, name in enumerate(frame.names) if name in frame.known)
-    return Space(frame.dimensions, target, settings.language, settings.constants == "auto", positive, known)
+    unit_constants = settings.constants == "auto"
+    return Space(frame.dimensions, target, settings.language, unit_constants, never_negative(X), known)
+
+
+def never_negative(X: Floats) -> frozenset[int]:
+    return frozenset(np.flatnonzero(X.min(axis=1) >= 0).tolist())
 
 
 def listed(given: Any) -> list[Any]:
@@ -86,7 +91,7 @@ def _value_and_unit(name: str, given: Any) -> tuple[float, str]:
     if isinstance(given, str):
         given = match.groups() if (match := _VALUE_AND_UNIT.fullmatch(given)) else None
     elif hasattr(given, "magnitude"):
-        given = given.magnitude, format(given.units, "D")
+        given = split_quantity(given)
     try:
         value, unit = given if isinstance(given, tuple | list) else (given, "")
         value, unit = float(value), str(unit).strip() or "1"

@@ -25,6 +25,7 @@ from lawsmith.search.settings import Settings
 Result = TypeVar("Result")
 TASKS = 8  # in a full round, and so the most threads that one search can use
 WORK_PER_EFFORT = 10.0  # work is in seconds of one nominal core
+_ALONE_SECONDS = 0.01  # the first tasks solve an easy law, and other threads would only slow them
 
 
 def task_rng(seed: int, round_: int, index: int) -> np.random.Generator:
@@ -72,10 +73,13 @@ class Workers:
         # A user's loss stays in the user's process, and a daemon may have no children.
         alone = callable(settings.loss) or multiprocessing.current_process().daemon
         self._helpers = Helpers(0 if alone else self._threads - 1, problem, _run)
+        self._shared_from = time.perf_counter() + _ALONE_SECONDS
+        self._futures: list[Any] = []
         self._exits = ExitStack()
 
     def __enter__(self) -> "Workers":
         self._exits.enter_context(_one_blas_thread)
+        self._exits.callback(self.cancel)
         if self._client is not None:
             # A task's result is rebuilt if its worker dies, where scattered data would be lost.
             self._problem = self._client.submit(_unbox, _Box(self._problem), pure=False)
@@ -89,19 +93,28 @@ class Workers:
         self._exits.close()
 
     def run(self, tasks: Sequence[Callable[[Any], Result]]) -> Iterator[Result]:
-        """Each `task(problem)`, in order. A caller that stops reading cancels the rest."""
+        """Start them, and give each `task(problem)` in order. To stop reading cancels the rest."""
         if self._client is not None:
             futures = [self._client.submit(_run, _Box(task), self._problem, pure=False) for task in tasks]
-        elif self._pool is not None and len(tasks) > 1:
+        elif self._pool is not None and len(tasks) > 1 and time.perf_counter() > self._shared_from:
             futures = [self._pool.submit(self._helpers.run, _Box(task)) for task in tasks]
         else:
-            yield from (_run(_Box(task), self._problem) for task in tasks)
-            return
-        try:
-            yield from (future.result() for future in futures)
-        finally:
-            for future in futures:
-                future.cancel()
+            return (_run(_Box(task), self._problem) for task in tasks)
+        self._futures = [future for future in self._futures if not future.done()] + futures
+        return _results(futures)
+
+    def cancel(self) -> None:
+        """Drop every task that has not begun."""
+        for future in self._futures:
+            future.cancel()
+
+
+def _results(futures: list[Any]) -> Iterator[Any]:
+    try:
+        yield from (future.result() for future in futures)
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 class Memo:

@@ -35,6 +35,7 @@ class Bank:
         self.space, self.X = space, X
         self._all = Enumeration(space, X, columns, size, hints, scans)
         self._programs: dict[int, Program] = {}
+        self._in_double: dict[bool, Floats] = {}
         self._pool = self._all.pool
         self.members = np.flatnonzero(self._pool.visible[: self._all.count])
         self.scanned = int(np.searchsorted(self.members, self._all.scanned))
@@ -73,6 +74,13 @@ class Bank:
         keep[monomials] = (exponents.sum(axis=1) >= 0) & (np.abs(exponents).max(axis=1, initial=0) == 1)
         keep[0] = False
         return np.flatnonzero(keep)
+
+    def in_double(self, logs: bool) -> Floats:
+        """The values behind `features` or `logs`, unscaled and in full precision."""
+        if logs not in self._in_double:
+            values = self.values(self.logs.numbers if logs else self.features.numbers)
+            self._in_double[logs] = np.log(np.abs(values), out=values, where=values != 0) if logs else values
+        return self._in_double[logs]
 
     def values(self, features: Ints | int) -> Floats:
         return self._pool.rows.X[self.members[features], : self.X.shape[1]]

@@ -47,6 +47,7 @@ _EXACT = [
     _recipe("a/2", 3),
     _recipe("2*pi*a", 4),
     _recipe("a/(2*pi)", 4),
+    _recipe("a**(1/3)", 5, powers=(1 / 3, 0)),
     _recipe("a + b", 1, 2, (1, 0), alike=True, symmetric=True),
     _recipe("a - b", 1, 2, (1, 0), alike=True, symmetric=True),
     _recipe("a*b", 1, 2, (1, 1), symmetric=True),

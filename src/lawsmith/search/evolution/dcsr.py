@@ -12,8 +12,6 @@ from lawsmith.kernels.generations import Breeding
 from lawsmith.search.evolution import tuning
 from lawsmith.search.evolution.grammar import grammar_of
 from lawsmith.search.evolution.runs import Plan, Run, proceed
-from lawsmith.search.explicit.harvest import Harvest
-from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.parameters import check_real, check_switch, check_whole
 from lawsmith.search.space import Space
@@ -69,14 +67,21 @@ class DCSR:
     def rounds(self, schedule: Schedule) -> Iterator[Sequence[Task]]:
         """One run after another, a few side by side, until `runs` are done or the budget ends."""
         plan = self.plan(schedule.problem.space)
-        schedule.islands = returned = _Returned(self.history)
+        returned: list[Run] = []
+
+        def receive(run: Run) -> None:
+            returned.append(run)
+            if self.history:
+                self.history(run.number, run.losses)
+
+        schedule.receive = receive
         unstarted = map(Run, islice(count(), self.runs))
         while True:
-            going = [run for run in returned.runs if not run.is_over]
+            going = [run for run in returned if not run.is_over]
             going += islice(unstarted, tuning.SIDE_BY_SIDE - len(going))
             if not going:
                 return
-            returned.runs = []
+            returned.clear()
             work = min(tuning.RUN_TASK_WORK, schedule.budget.left)
             task = partial(proceed, brief=schedule.state.brief(), plan=plan, work=work)
             rngs = schedule.rngs(len(going))
@@ -132,17 +137,3 @@ def _operator(name: str, language: Language) -> str:
     if op not in language.operators:
         raise LawsmithError(f"DCSR has a probability for {name}, which is not among the operators")
     return op
-
-
-class _Returned(Islands):
-    """Takes the runs back from a round's tasks."""
-
-    def __init__(self, history: Callable[[int, Floats], None] | None) -> None:
-        self.runs: list[Run] = []
-        self._history = history
-
-    def absorb(self, harvest: Harvest) -> None:
-        if isinstance(run := harvest.state, Run):
-            self.runs.append(run)
-            if self._history:
-                self._history(run.number, run.losses)

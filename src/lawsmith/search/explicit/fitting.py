@@ -38,6 +38,7 @@ class Care(NamedTuple):
 
 QUICK = Care(10, 3e-7, 2, 3e-2)
 CLOSE = Care(40, 1e-7, 5, 1e-2)
+BRISK = Care(10, 1e-9, 5, 1e-2)
 FINAL = Care(120, 1e-15, 25, 1e-5)
 
 

@@ -1,7 +1,8 @@
 """The best formulas found so far, at each size."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,14 @@ _RIVAL_BITS = 5.0  # odds of 1 to 32
 _OVERFIT_BITS = 24.0  # a larger formula so far behind the best has only fitted the noise
 _SIGNIFICANT_BITS = 6.0  # by which a formula must beat a constant; chance alone seldom buys so many
 _READABLE, _ERRORS_A_NODE = 40, 0.6  # nodes; bits for each one more, in square roots of the evidence
+
+
+class _Sized(Protocol):
+    @property
+    def size(self) -> int: ...
+
+
+Step = TypeVar("Step", bound=_Sized)
 
 
 class Front:
@@ -82,23 +91,12 @@ class Front:
 
     def staircase(self) -> list[Candidate]:
         """The leader at each size that is more accurate than all smaller ones, and the best in any case."""
-        best, steps = self.best, list[Candidate]()
-        limit = best.length(self.objective) + _OVERFIT_BITS
-        leaders = [rivals[0] for rivals in self._by_size.values()] + self._kept
-        for leader in sorted(leaders, key=lambda own: (own.size, own is not best, own.spread)):
-            if leader is best:
-                steps = [step for step in steps if step.spread > best.spread and step.size < best.size] + [
-                    best
-                ]
-            elif best.exactness and leader.size > best.size:
-                break
-            elif (
-                leader.size > best.size and leader.length(self.objective) > limit and leader not in self._kept
-            ):
-                continue
-            elif not steps or (leader.spread < steps[-1].spread and leader.size > steps[-1].size):
-                steps.append(leader)
-        return steps
+        best = self.best
+        limit = -math.inf if best.exactness else best.length(self.objective) + _OVERFIT_BITS
+        leaders = [rivals[0] for rivals in self._by_size.values()]
+        leaders = [own for own in leaders if own.size <= best.size or own.length(self.objective) <= limit]
+        kept = [own for own in self._kept if own.size <= best.size or not best.exactness]
+        return staircase(leaders + kept, best, lambda own: own.spread)
 
     def bars(self) -> Floats:
         """By size, the least description length and the least spread at that size or below."""
@@ -106,6 +104,17 @@ class Front:
         for size, rivals in self._by_size.items():
             bars[:, size] = min(r.length(self.objective) for r in rivals), rivals[0].spread
         return np.minimum.accumulate(bars, axis=1)
+
+
+def staircase(formulas: Iterable[Step], best: Step, loss: Callable[[Step], float]) -> list[Step]:
+    """Those that are more accurate than all smaller ones; and the best, which is among them, in any case."""
+    steps: list[Step] = []
+    for own in sorted(formulas, key=lambda own: (own.size, own is not best, loss(own))):
+        if own is best:
+            steps = [*(step for step in steps if loss(step) > loss(best)), best]
+        elif not steps or (own.size > steps[-1].size and loss(own) < loss(steps[-1])):
+            steps.append(own)
+    return steps
 
 
 def _same_form(first: Candidate, second: Candidate) -> bool:

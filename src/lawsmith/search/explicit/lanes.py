@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.kernels.program import BLOCK
 from lawsmith.search.bank.build import Bank, Hint
+from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.problem import Problem
-
-_FEATURE_ROW_WORK, _BANK_WORK = 5e-9, 1.2e-3
 
 
 class Lane(NamedTuple):
@@ -19,16 +19,17 @@ class Lane(NamedTuple):
     rows: int
     hints: tuple[Hint, ...] = ()
     hole: int = 0  # the label of the one hole of a template that this bank may fill
+    scans: bool = True  # whether it has features with constants inside
 
     def bank(self, problem: Problem) -> Bank:
         return problem.memo.get(self, lambda: self.build(problem))
 
     def build(self, problem: Problem) -> Bank:
-        return Bank(problem.space, problem.X[:, : self.rows], self.columns, self.size, self.hints)
+        return Bank(problem.space, problem.X[:, : self.rows], self.columns, self.size, self.hints, self.scans)
 
     @property
     def work(self) -> float:
-        return _BANK_WORK + _FEATURE_ROW_WORK * self.size * self.rows
+        return tuning.BANK_WORK + tuning.FEATURE_ROW_WORK * self.size * max(self.rows, BLOCK)
 
 
 def balanced_weights(problem: Problem, knee: float = 1.0) -> Floats:
@@ -38,7 +39,7 @@ def balanced_weights(problem: Problem, knee: float = 1.0) -> Floats:
     small values of y from being ignored.
     """
     size = np.abs(problem.y)
-    floor = knee * np.median(size) or (
-        0.0 if problem.y.min() > 0 or problem.y.max() < 0 else 0.03 * size.mean() or 1.0
-    )
+    floor = knee * np.median(size)
+    if not floor and problem.y.min() <= 0 <= problem.y.max():  # near a zero, relative errors have no bound
+        floor = tuning.LEAST_KNEE * size.mean() or 1.0
     return np.sqrt(problem.weight) / (size + floor)

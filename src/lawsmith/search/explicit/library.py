@@ -10,13 +10,11 @@ from lawsmith.arrays import Floats
 from lawsmith.expressions.tree import monomial
 from lawsmith.search.bank.build import Bank, Hint
 from lawsmith.search.bank.monomials import monomial_keys
+from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.views import EXACT, LINKS, Angle, Sight, SumView
 from lawsmith.search.linear import eliminate, solve
-
-_LIBRARY_TERMS, _LIBRARY_SIZE, _LIBRARY_ROWS = 14, 160, 512
-_RATIO_SIZE = 14  # monomials above the bar, and as many below; with more, anything can be approximated
 
 
 def polynomials(
@@ -26,13 +24,13 @@ def polynomials(
 
     This finds sums whose terms are useless one by one, such as a long polynomial or a quadratic form.
     """
-    harvester, space, rows = Harvester(problem, brief), problem.space, min(problem.count, _LIBRARY_ROWS)
+    harvester, space, rows = Harvester(problem, brief), problem.space, min(problem.count, tuning.LIBRARY_ROWS)
     for angle in angles:
         link, prefactor, ratio = angle.link, angle.prefactor, angle.form == "ratio"
         wanted = (space.key(space.target) - monomial_keys(space, np.array(prefactor))) * (
             LINKS[link].power or 0
         )
-        most = min(_RATIO_SIZE if ratio else _LIBRARY_SIZE, rows // (5 if ratio else 2))
+        most = min(tuning.RATIO_SIZE if ratio else tuning.LIBRARY_SIZE, rows // (5 if ratio else 2))
         exponents = _library(problem, columns, math.nan if ratio else wanted, most)
         bank = Bank(
             space, problem.X[:, :rows], (), 0, [Hint(monomial(own), 0.0, 1) for own in exponents], scans=False
@@ -47,12 +45,12 @@ def polynomials(
         price = (
             np.array([1 + g / count for _, g in terms]) ** 4
         )  # among exact ratios, keep the lowest degrees
-        for subset in eliminate(vectors, view.target, _LIBRARY_TERMS, price):
+        for subset in eliminate(vectors, view.target, tuning.LIBRARY_TERMS, price):
             error = np.square(solve(vectors[subset], view.target)[1]).sum() + EXACT * (
                 view.target @ view.target
             )
             scored.append((np.log2(error), [terms[i] for i in subset]))
-        harvester.harvest.work += 2e-3 + 2e-9 * len(terms) ** 2 * rows
+        harvester.harvest.work += tuning.LIBRARY_WORK + tuning.ELIMINATION_WORK * len(terms) ** 2 * rows
         chosen = {
             tuple(min(scored, key=lambda own: n / 2 * own[0] + 15 * len(own[1]))[1])
             for n in (8, rows, 3 * rows)

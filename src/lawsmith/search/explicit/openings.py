@@ -11,21 +11,22 @@ from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.expressions.tree import call, monomial, var
 from lawsmith.search.bank.build import Hint
 from lawsmith.search.bank.monomials import lengths, monomial_keys, with_dimension
+from lawsmith.search.explicit import tuning
+from lawsmith.search.explicit.collisions import collisions
 from lawsmith.search.explicit.harvest import Brief, Harvest
 from lawsmith.search.explicit.lanes import Lane
 from lawsmith.search.explicit.library import polynomials
 from lawsmith.search.explicit.power_law import full_exponents, shape
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.explicit.selection import Beam, select
+from lawsmith.search.explicit.selection import select
 from lawsmith.search.explicit.shapes import shapes
+from lawsmith.search.explicit.tuning import Beam
 from lawsmith.search.explicit.views import LINKS, Angle, Sight
 
 Task = Callable[[Problem], Harvest]
+Exponents = tuple[float, ...]  # of a monomial, over all columns
 
-MOST_KNOWN = 4  # constant columns that are combined with the others
-_GROUP_COST, _OUTSIDER_COST = 3, 9  # in the bank: as cheap as a column, and dear enough not to be built on
 _SOUND_PREFACTORS = 200  # the shortest, among which the nearest to the log fit are sought
-_LONG_SUM = 9  # terms
 
 
 class Openings:
@@ -37,7 +38,14 @@ class Openings:
         self.problem, self.columns, self.outsiders, self.sight = problem, tuple(columns), outsiders, sight
         self.shape = shape(problem, columns, *sight)
         self.none = (0.0,) * len(problem.X)
+        self.straight: Exponents = tuple(self.shape.prefactors[0].tolist())
         self.prefactors = self._prefactors()
+
+    def turn(self, cycle: int, with_straight: bool = False) -> list[Exponents]:
+        """This cycle's share of the prefactors; first, if wanted, that of the columns which only multiply."""
+        count, first = len(self.prefactors), tuning.PREFACTORS * cycle
+        chosen = [self.prefactors[(first + i) % count] for i in range(tuning.PREFACTORS)]
+        return list(dict.fromkeys([self.straight] * with_straight + chosen))
 
     def hints(self) -> list[Hint]:
         """Monomials along which the law bends, sums and differences of like columns, and outsiders."""
@@ -46,17 +54,15 @@ class Openings:
         cost = round(2 + math.log2(len(alike) or 1))
         return [
             *(
-                Hint(monomial(own), monomial_keys(space, own), _GROUP_COST)
+                Hint(monomial(own), monomial_keys(space, own), tuning.GROUP_COST)
                 for own in self.shape.groups
                 if np.count_nonzero(own) > 1
             ),
             *(Hint(call(op, var(a), var(b)), space.keys[a], cost) for a, b in alike for op in ("sub", "add")),
-            *(Hint(var(column), space.keys[column], _OUTSIDER_COST) for column in self.outsiders),
+            *(Hint(var(column), space.keys[column], tuning.OUTSIDER_COST) for column in self.outsiders),
         ]
 
-    def views(
-        self, brief: Brief, lane: Lane, beam: Beam, prefactors: Sequence[tuple[float, ...]]
-    ) -> list[Task]:
+    def views(self, brief: Brief, lane: Lane, beam: Beam, prefactors: Sequence[Exponents]) -> list[Task]:
         """The likeliest first, since an exact fit ends the round."""
         none, first = self.none, prefactors[0]
         groups = [
@@ -67,20 +73,25 @@ class Openings:
             [Angle(link, own) for link in ("reciprocal", "square", "inverse square")] for own in prefactors
         ]
         groups += [[Angle("identity", first, "ratio"), Angle("root", first), Angle("inverse root", first)]]
-        groups += [
-            [Angle(link, none, form) for link in LINKS if not LINKS[link].power]
-            for form in ("sum", "product")
-        ]
+        functions = [link for link in LINKS if not LINKS[link].power and link != "logarithm"]
+        groups += [[Angle(link, none, form) for link in functions] for form in ("sum", "product")]
         return [self._select(brief, lane, beam, group) for group in groups]
 
-    def main_views(self, brief: Brief, lane: Lane, beam: Beam) -> list[Task]:
-        """For a bank so large that one view is a task."""
-        angles = [
-            Angle("identity", self.none, "product"),
-            *(Angle("identity", own) for own in self.prefactors[:3]),
-        ]
-        angles += [Angle(link, self.prefactors[0]) for link in ("reciprocal", "square")]
-        return [self._select(brief, lane, beam, [angle]) for angle in angles]
+    def collisions(self, brief: Brief, lane: Lane, prefactors: Sequence[Exponents]) -> list[Task]:
+        """Sums of three under the main views, and of two under all the others."""
+        none = self.none
+        task = partial(collisions, brief=brief, lane=lane, columns=self.columns, sight=self.sight)
+        tasks: list[Task] = [partial(task, angles=[Angle("identity", none, "product")], thirds=tuning.THIRDS)]
+        for own in prefactors:
+            others = [Angle(link, own) for link in LINKS if link != "identity"]
+            others += [Angle(link, own, "product") for link in LINKS if not LINKS[link].power]
+            others += [Angle(link, own, "ratio") for link in ("identity", "square", "root")]
+            others += [Angle("identity", own, "quadratic"), Angle("reciprocal", own, "with logarithms")]
+            tasks += [
+                partial(task, angles=[Angle("identity", own, "with logarithms")], thirds=tuning.THIRDS),
+                partial(task, angles=others, thirds=0),
+            ]
+        return tasks
 
     def long_sums(self, brief: Brief, lane: Lane) -> list[Task]:
         """For tables where many columns each matter a little."""
@@ -90,16 +101,12 @@ class Openings:
             Angle("root", self.none),
         ]
         return [
-            self._select(brief, lane, Beam(2, _LONG_SUM, evidence, swaps=True), [angle])
-            for evidence in (150, 600)
-            for angle in angles
+            self._select(brief, lane, beam, [angle]) for beam in tuning.LONG_SUM_BEAMS for angle in angles
         ]
 
     def libraries(self, brief: Brief, columns: Sequence[int]) -> list[Task]:
-        library, bare = (
-            partial(polynomials, brief=brief, sight=self.sight),
-            tuple(self.shape.prefactors[0].tolist()),
-        )
+        """Polynomials in these columns; and ratios in those that the law bends along."""
+        library, bare = partial(polynomials, brief=brief, sight=self.sight), self.straight
         inside = [Angle("reciprocal", bare), Angle("identity", bare, "ratio"), Angle("square", bare)]
         return [
             partial(
@@ -109,7 +116,7 @@ class Openings:
         ]
 
     def shapes(self, brief: Brief, lane: Lane) -> list[Task]:
-        prefactors = dict.fromkeys([tuple(self.shape.prefactors[0].tolist()), self.prefactors[0], self.none])
+        prefactors = dict.fromkeys([self.straight, self.prefactors[0], self.none])
         angles = [Angle("identity", self.none, "product"), *(Angle("identity", own) for own in prefactors)]
         return [
             partial(shapes, brief=brief, lane=lane, columns=self.columns, angle=own, sight=self.sight)
@@ -127,11 +134,11 @@ class Openings:
             sight=self.sight,
         )
 
-    def _prefactors(self) -> list[tuple[float, ...]]:
+    def _prefactors(self) -> list[Exponents]:
         """What the log fit suggests, and the nearest monomials of the right dimension."""
         problem, space = self.problem, self.problem.space
         suggested = [*self.shape.prefactors, np.zeros(len(problem.X))]
-        columns = [*self.columns, *problem.fixed_columns[:MOST_KNOWN]]
+        columns = [*self.columns, *problem.fixed_columns[: tuning.FIXED_COLUMNS]]
         sound = with_dimension(space, columns, space.target)[0][:_SOUND_PREFACTORS]
         if space.has_units and space.target is not None and len(sound):
             sound = np.array([full_exponents(problem, columns, own) for own in sound])

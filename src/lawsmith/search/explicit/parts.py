@@ -1,15 +1,17 @@
 """What a formula takes functions of. A close fit often has the right arguments inside the wrong functions."""
 
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
 from lawsmith.expressions.terms import OutOfRange
 from lawsmith.expressions.tree import Node, call, const, num, postorder, size, transform
 from lawsmith.search.bank.build import Hint
+from lawsmith.search.explicit import tuning
 from lawsmith.search.space import Space
 
-_LARGEST = 14  # nodes
-_NEAR = 0.1
+_NEAR = 0.1  # of a half or whole number, that a constant is taken for
 
 
 def inner_parts(space: Space, tree: Node) -> list[Node]:
@@ -32,7 +34,12 @@ def inner_parts(space: Space, tree: Node) -> list[Node]:
             terms = algebra.terms(transform(node, _rounded))
             parts += [algebra.tree({factors: 1.0}) for factors in terms if factors]
             parts += [algebra.tree(terms)] * (len(terms) > 1)
-    return [part for part in parts if size(part) <= _LARGEST]
+    return [part for part in parts if size(part) <= tuning.LARGEST_PART]
+
+
+def common_parts(space: Space, trees: Iterable[Node]) -> list[tuple[Node, int]]:
+    """The parts that are more than a column, the commonest first, each with its count."""
+    return Counter(part for tree in trees for part in inner_parts(space, tree) if part.args).most_common()
 
 
 def hints_from(space: Space, part: Node, cost: int) -> list[Hint]:

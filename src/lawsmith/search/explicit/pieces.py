@@ -15,6 +15,7 @@ from lawsmith.expressions.operators import Code
 from lawsmith.expressions.tree import ONE, Node, call, chain, postorder, rewrites, size, transform, variables
 from lawsmith.kernels.evaluate import trace
 from lawsmith.kernels.program import OP
+from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import balanced_weights
 from lawsmith.search.explicit.openings import Task
@@ -24,19 +25,15 @@ from lawsmith.search.explicit.state import State
 # Given a problem, the columns that it may use and a seed: formulas for it, and the work that they took.
 Solver = Callable[[Problem, Sequence[int], int], tuple[list[Node], float]]
 
-_SMALLEST = 7  # nodes: a smaller piece is probably right already
-_ROWS = 256
-_SOURCES = 4  # of the front's most accurate formulas
-
 
 def piece_tasks(state: State, solve: Solver, rngs: Sequence[np.random.Generator]) -> list[Task]:
     """At most one task for each generator, on pieces with different columns."""
     found: dict[tuple[int, ...], Node] = {}
-    for candidate in state.front.staircase()[: -_SOURCES - 1 : -1]:
+    for candidate in state.front.staircase()[: -tuning.PIECE_SOURCES - 1 : -1]:
         for marked in rewrites(candidate.tree, _splits):
             piece = next(node for node in postorder(marked) if node.op == "hole")
             columns = tuple(variables(piece))
-            if size(piece) >= _SMALLEST and 0 < len(columns) < len(variables(marked)):
+            if size(piece) >= tuning.SMALLEST_PIECE and 0 < len(columns) < len(variables(marked)):
                 found.setdefault(columns, marked)
     trees, brief = list(found.values()), state.brief()
     chosen = rngs[0].permutation(len(trees)).tolist()
@@ -48,7 +45,7 @@ def piece_tasks(state: State, solve: Solver, rngs: Sequence[np.random.Generator]
 
 def solve_piece(problem: Problem, brief: Brief, marked: Node, solve: Solver, seed: int) -> Harvest:
     """A task. The piece is the formula's one hole."""
-    harvester, space, count = Harvester(problem, brief), problem.space, min(problem.count, _ROWS)
+    harvester, space, count = Harvester(problem, brief), problem.space, min(problem.count, tuning.PIECE_ROWS)
     program, weights = space.encode(marked), brief.weights if brief.is_noisy else balanced_weights(problem)
     place = int(np.argmax(program[:, OP] == Code.HOLE))
     traced = trace(program, problem.head(count, 1.0))

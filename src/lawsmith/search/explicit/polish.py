@@ -14,9 +14,12 @@ from lawsmith.expressions.tree import (
     constants,
     monomial,
     postorder,
+    power,
+    powers_of,
     rewrites,
     size,
     substitute,
+    transform,
     var,
     with_constants,
 )
@@ -79,6 +82,17 @@ def factor(problem: Problem, tree: Node, nodes: int = _FACTORED_NODES) -> Node:
     return shortest(tree, space.algebra, cost, nodes)
 
 
+def thawed(tree: Node) -> Node:
+    """With every exact number a free constant, except simple exponents."""
+
+    def thaw(node: Node) -> Node:
+        if node.op == "pow" and powers_of(node):
+            return node
+        return node._replace(args=tuple(const(arg.value) if arg.op == "num" else arg for arg in node.args))
+
+    return transform(tree, thaw)
+
+
 def _is_better(other: Candidate, best: Candidate, objective: Objective) -> bool:
     if best.bits == math.inf and other.bits == math.inf:  # unsound as yet, but snapping may mend that
         return other.spread < 1.05 * best.spread
@@ -88,6 +102,7 @@ def _is_better(other: Candidate, best: Candidate, objective: Objective) -> bool:
 def _variants(problem: Problem, objective: Objective, best: Candidate, nodes: int) -> Iterator[Node]:
     """Shorter formulas within the constants' errors, the boldest first."""
     space, tree, leaves = problem.space, best.tree, constants(best.tree)
+    yield from (simplify(form, space.algebra) for form in rewrites(tree, _without_absolute_value))
     if not leaves or (best.size == 1 and not best.exactness):  # a mean is no law, and has no exact value
         return
     errors = _errors(problem, objective, best)
@@ -138,6 +153,13 @@ def _snapped(space: Space, best: Candidate, errors: list[float], odds_bits: floa
         yield simplify(
             with_constants(tree, [choice.get(i, leaf) for i, leaf in enumerate(leaves)]), space.algebra
         )
+
+
+def _without_absolute_value(node: Node) -> Iterator[Node]:
+    """(u²)^p as u^2p or (−u)^2p, one of which is right if u keeps its sign on these rows."""
+    if node.op in ("pow", "sqrt") and node.args[0].op == "square" and (powers := powers_of(node)):
+        (inner,) = node.args[0].args
+        yield from (power(base, 2 * powers[0]) for base in (inner, call("neg", inner)))
 
 
 def _with_free_term(node: Node) -> Iterator[Node]:

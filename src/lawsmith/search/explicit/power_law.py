@@ -91,7 +91,7 @@ def _power_laws(problem: Problem, brief: Brief, columns: Sequence[int]) -> Itera
 
 
 def _subsets(vectors: Floats, target: Floats, weight: float, is_glance: bool) -> list[Ints]:
-    """Of the constant and the columns: as many as the rows can fix, and the two of least description length."""
+    """Of the constant and the columns: as many as the rows can fix, and the two best by length."""
     rows, every = len(target), np.arange(len(vectors))
     if (is_glance and len(every) <= rows - 2) or solve(vectors, target)[1].std() <= _STRAIGHT_LINE * weight:
         return [every]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +13,11 @@ from lawsmith.kernels.fit import fit, fit_packed
 from lawsmith.kernels.graft import graft
 from lawsmith.kernels.program import BLOCK, OP, Program, Rows, pack
 from lawsmith.search.bank.build import Bank
+from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.fitting import predict
-from lawsmith.search.explicit.harvest import SIZE_SLACK, Brief, Harvest, Harvester, Lead, Taste
+from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
+from lawsmith.search.explicit.leads import Lead, Start, Taste
 from lawsmith.search.explicit.moves import (
     REPLACE,
     Sites,
@@ -31,28 +32,7 @@ from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.length import PRECISION
 from lawsmith.search.space import Space
 
-_LOOSE_SHARE = 0.7  # of steps free every coefficient first; the rest keep ties and exact numbers
-_LOCAL_SHARE = 0.3  # of steps draw features from the formula's own parts
-_LOCAL_SIZE = 2500  # features
-_FRESH_SHARE = 0.5  # of those banks are not remembered from an earlier step
-_WIDTHS = (600, 2500, 10_000)  # how far into the bank a step looks
-_SCREEN_FLOPS = 5e8  # for one step; a deep look tries fewer moves
-_PICKS, _BENDS = 4, 96  # features for each move, and random bends: a fit costs only microseconds
-_SCANNED_SHARE = 0.35  # of steps look among the features with constants inside
-_FREED_GAIN = 0.5  # if freeing the coefficients cuts the error so far, that is the step
-_WORST_LOSS = 3.0  # a variant with so many times the error is an ancestor, unless it sets a record
-_FIRST_FIT, _SECOND_FIT, _FINALISTS = 5, 30, 24  # iterations for all variants, and for the best few
-_LONGEST_WALK = 4
-_OFFERED = 3  # variants of a step that become leads
 _SAME = 3e-5  # two variants whose errors agree so well are taken for one
-_EVIDENCES = (8, 16, 48)  # in screening: the fewer rows are pretended, the cheaper the features picked
-_KNEES = (None, None, 1.0, 0.0)  # how a walk weighs the rows: by the objective, or see `balanced_weights`
-_STEP_WORK, _FLOP_WORK, _NODE_ROW_WORK = 1.2e-3, 1.2e-11, 1.5e-9
-
-
-class Start(NamedTuple):
-    lead: Lead
-    taste: Taste
 
 
 def refine(
@@ -67,14 +47,16 @@ def refine(
     """A task: walk from each start in turn, while that finds leading formulas, until `work` is spent."""
     harvester = Harvester(problem, brief)
     for lead, taste in starts:
-        knee = None if noisy else _KNEES[rng.integers(len(_KNEES))]
-        for _ in range(_LONGEST_WALK):
+        knee = None if noisy else tuning.KNEES[rng.integers(len(tuning.KNEES))]
+        for _ in range(tuning.LONGEST_WALK):
             if harvester.harvest.work > work or harvester.harvest.is_exact:
                 return harvester.harvest
             if knee is not None:
                 weights = balanced_weights(problem, knee)
             elif brief.objective.reweights:
-                weights = brief.objective.weights(predict(problem, problem.space.encode(lead.tree)), 0.2)
+                weights = brief.objective.weights(
+                    predict(problem, problem.space.encode(lead.tree)), tuning.WEIGHT_CARE
+                )
             else:
                 weights = brief.objective.precision
             harvester.harvest.visited.append(lead)
@@ -105,23 +87,33 @@ class Step:
         self.floor = float(np.square(self.rows.y * self.rows.weight * PRECISION).sum())
 
     def improve(self, lead: Lead, taste: Taste, noisy: bool) -> list[Lead]:
-        loose = self.rng.random() < _LOOSE_SHARE
+        loose = self.rng.random() < tuning.LOOSE_SHARE
         sites, error = self._sites(simplify(lead.tree, self.space.loose_algebra) if loose else lead.tree)
         if sites is None:
             return []
-        as_it_was = fit([self.space.encode(lead.tree)], self.rows, _FIRST_FIT)[1][0]
-        if error < _FREED_GAIN * as_it_was and (freed := self.harvester.offer(sites.program)):
+        as_it_was = fit([self.space.encode(lead.tree)], self.rows, tuning.FIRST_FIT)[1][0]
+        if error < tuning.FREED_GAIN * as_it_was and (freed := self.harvester.offer(sites.program)):
             return [freed]
-        bank = self._local_bank(lead.tree) if self.rng.random() < _LOCAL_SHARE else self.bank
+        bank = self._local_bank(lead.tree) if self.rng.random() < tuning.LOCAL_SHARE else self.bank
         moves, places = all_moves(sites)
         shelf = self._shelf(bank)
         flops = 2 * (int(sites.is_constant.sum()) + 2) * self.count * (shelf[1] - shelf[0] + 1)
-        chosen = self.rng.permutation(len(moves))[: max(int(_SCREEN_FLOPS / flops), 6)]
-        self.harvester.harvest.work += _FLOP_WORK * flops * len(chosen)
-        evidence = _EVIDENCES[self.rng.integers(len(_EVIDENCES))] * (self.count / 32 if noisy else 1)
-        thrift = 1 if self.count <= 2 * BLOCK else 3  # many rows make each fit dear, and screening sure
+        chosen = self.rng.permutation(len(moves))[
+            : max(int(tuning.SCREEN_FLOPS / flops), tuning.FEWEST_MOVES)
+        ]
+        self.harvester.harvest.work += tuning.FLOP_WORK * flops * len(chosen)
+        evidence = tuning.EVIDENCES[self.rng.integers(len(tuning.EVIDENCES))] * (
+            self.count / 32 if noisy else 1
+        )
+        thrift = 1 if self.count <= 2 * BLOCK else tuning.THRIFT
         lines = screened_grafts(
-            sites, bank, shelf, [moves[i] for i in chosen], places[chosen], evidence, -(-_PICKS // thrift)
+            sites,
+            bank,
+            shelf,
+            [moves[i] for i in chosen],
+            places[chosen],
+            evidence,
+            -(-tuning.PICKS // thrift),
         )
         offset = lead.bits - self._bits(*pack([sites.program]))[0]
 
@@ -130,12 +122,14 @@ class Step:
             ratio = errors / error
             leaders, level = self.harvester.brief.leaders, taste._replace(tilt=math.inf)
             place = leaders.priority(bits + offset, lead.spread * np.sqrt(ratio), level)
-            stale = (np.abs(ratio - 1) < _SAME) | ((ratio > _WORST_LOSS) & (place > -0.1))
+            stale = (np.abs(ratio - 1) < _SAME) | ((ratio > tuning.WORST_LOSS) & (place > -0.1))
             return np.where(stale, np.inf, place + bits / taste.tilt)
 
         others = [self.space.encode(form) for form in _exponent_forms(self.space, lead.tree)]
-        best = self._best_variants(sites, bank, lines, _BENDS // thrift, others, priority, 2 * _OFFERED)
-        return list(islice(filter(None, map(self.harvester.offer, best)), _OFFERED))
+        best = self._best_variants(
+            sites, bank, lines, tuning.BENDS // thrift, others, priority, 2 * tuning.VARIANTS_OFFERED
+        )
+        return list(islice(filter(None, map(self.harvester.offer, best)), tuning.VARIANTS_OFFERED))
 
     def shorten(self, tree: Node) -> None:
         sites, error = self._sites(simplify(tree, self.space.loose_algebra))
@@ -155,16 +149,16 @@ class Step:
                     self.harvester.offer(program, eager=True)
 
     def _shelf(self, bank: Bank) -> tuple[int, int]:
-        width = _WIDTHS[self.rng.integers(len(_WIDTHS))]
-        if len(bank.members) < 1.1 * _LOCAL_SIZE:
+        width = tuning.WIDTHS[self.rng.integers(len(tuning.WIDTHS))]
+        if len(bank.members) < 1.1 * tuning.LOCAL_FEATURES:
             return 0, len(bank.members)
-        if self.rng.random() < _SCANNED_SHARE:
+        if self.rng.random() < tuning.SCANNED_SHARE:
             return bank.scanned, min(bank.scanned + 2 * width, len(bank.members))
         return 0, min(width, bank.scanned)
 
     def _sites(self, tree: Node) -> tuple[Sites | None, float]:
-        (program,), (error,) = fit([self.space.encode(tree)], self.rows, _SECOND_FIT, 1e-5)
-        self.harvester.harvest.work += _STEP_WORK
+        (program,), (error,) = fit([self.space.encode(tree)], self.rows, tuning.SECOND_FIT, 1e-5)
+        self.harvester.harvest.work += tuning.STEP_WORK
         if error == math.inf:
             return None, error
         sites = Sites(self.space, self.space.decode(program), program, self.rows, self.count, self.lane.hole)
@@ -188,13 +182,13 @@ class Step:
         donors = pack([bank.program(g) for g in features.tolist()])
         patterns = catalogue(self.space.language).packed
         packed, bounds = graft(sites.program, sites.starts, patterns, donors, as_grafts(lines))
-        errors = fit_packed(packed, bounds, self.rows, _FIRST_FIT, 1e-3) + self.floor
-        errors[np.diff(bounds) > self.space.language.max_size + 2 * SIZE_SLACK] = np.inf
-        self.harvester.harvest.work += _NODE_ROW_WORK * len(packed) * max(self.count, BLOCK)
-        best = _distinct(errors, priority(errors, self._bits(packed, bounds)), _FINALISTS)
+        errors = fit_packed(packed, bounds, self.rows, tuning.FIRST_FIT, 1e-3) + self.floor
+        errors[np.diff(bounds) > self.space.language.max_size + 2 * tuning.SIZE_SLACK] = np.inf
+        self.harvester.harvest.work += tuning.VARIANT_NODE_ROW_WORK * len(packed) * max(self.count, BLOCK)
+        best = _distinct(errors, priority(errors, self._bits(packed, bounds)), tuning.FINALISTS)
         if not (programs := [packed[bounds[i] : bounds[i + 1]] for i in best] + others):
             return []
-        programs, errors = fit(programs, self.rows, _SECOND_FIT, 3e-6)
+        programs, errors = fit(programs, self.rows, tuning.SECOND_FIT, 3e-6)
         errors += self.floor
         return [programs[i] for i in _distinct(errors, priority(errors, self._bits(*pack(programs))), count)]
 
@@ -209,11 +203,16 @@ class Step:
         parts = inner_parts(self.space, holes[0] if holes else tree)
         if not parts:
             return self.bank
-        chosen = sorted({parts[i] for i in self.rng.integers(len(parts), size=1 + (self.rng.random() < 0.3))})
+        chosen = sorted(
+            {
+                parts[i]
+                for i in self.rng.integers(len(parts), size=1 + (self.rng.random() < tuning.TWO_PARTS_SHARE))
+            }
+        )
         hints = tuple(hint for part in chosen for hint in hints_from(self.space, part, len(chosen)))
-        lane = Lane((), _LOCAL_SIZE * BLOCK // max(self.count, BLOCK), self.count, hints)
+        lane = Lane((), tuning.LOCAL_FEATURES * BLOCK // max(self.count, BLOCK), self.count, hints)
         problem = self.harvester.problem
-        self.harvester.harvest.work += lane.work * _FRESH_SHARE
+        self.harvester.harvest.work += lane.work * tuning.FRESH_SHARE
         return problem.small_memo.get(lane, lambda: lane.build(problem))
 
 

@@ -6,7 +6,6 @@ from lawsmith.arrays import Floats
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.patterns import ranks
 
-FEW = 10  # so many columns can all be in the bank
 _DEGREE = 5
 _ROWS = 2048
 

@@ -1,30 +1,19 @@
 """Choose a few features for a view, by a beam search that adds one at a time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.kernels.screen import Queries, screen
+from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane
 from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.explicit.tuning import Beam
 from lawsmith.search.explicit.views import EXACT, Angle, Sight, Term, View, view_of
 from lawsmith.search.linear import solve
 
-_OFFERED = 2  # sums of each length, from one task's views
-_STEP_WORK, _FLOP_WORK = 2.5e-4, 1.2e-11
-
 Choice = tuple[tuple[Term, ...], float]  # terms, and their bits
-
-
-class Beam(NamedTuple):
-    width: int
-    depth: int
-    evidence: float
-    pairs: int = 0  # so many of the cheapest features each get a second term, however badly they fit alone
-    swaps: bool = False  # whether the best sums try another feature in each term's place
 
 
 def select(
@@ -48,7 +37,7 @@ def select(
                     return harvester.harvest
     found.sort(key=lambda own: own[0])
     for count in range(1, beam.depth + 1):
-        for _, view, terms in [own for own in found if len(own[2]) == count][:_OFFERED]:
+        for _, view, terms in [own for own in found if len(own[2]) == count][: tuning.SUMS_OFFERED]:
             harvester.offer_all(view.formulas(terms))
     return harvester.harvest
 
@@ -77,10 +66,8 @@ def _forward(view: View, beam: Beam, harvest: Harvest) -> list[tuple[float, tupl
         if errors[winner] < 2 * floor:
             break
         if not depth:
-            features, _, key, _ = view.families[0]
-            cheapest = features.take(
-                np.flatnonzero(~(np.abs(features.keys - key) > KEY_TOLERANCE))[: beam.pairs]
-            )
+            family = view.families[0]
+            cheapest = family.features.take(np.flatnonzero(family.is_sound)[: beam.pairs])
             choices += [
                 (((0, g),), bits)
                 for g, bits in zip(cheapest.numbers.tolist(), cheapest.bits.tolist(), strict=True)
@@ -96,13 +83,15 @@ def grown(view: View, choices: list[Choice], beam: Beam, harvest: Harvest) -> li
         count, -1
     )
     penalties, grown = 4 ** (np.array([[bits] for _, bits in choices]) / beam.evidence), []
-    for number, (features, multiplier, key, _) in enumerate(view.families):
+    for number, (features, multiplier, key, *_) in enumerate(view.families):
         targets, multipliers = np.repeat([[view.target], [multiplier]], count, axis=1)
         queries = Queries(targets, multipliers, pool, members, np.full(count, key))
         picks = screen(
             features, queries, 3 if terms else beam.width, beam.evidence, view.problem.space.unit_bits
         )
-        harvest.work += _STEP_WORK + _FLOP_WORK * 2 * (members.size + 2 * count) * features.values.size
+        harvest.work += (
+            tuning.BEAM_WORK + tuning.FLOP_WORK * 2 * (members.size + 2 * count) * features.values.size
+        )
         scores = picks.scores * penalties
         for flat in np.argsort(scores, axis=None)[: 2 * beam.width].tolist():
             (own, bits), feature = choices[flat // scores.shape[1]], int(picks.features.flat[flat])

@@ -11,16 +11,12 @@ import numpy as np
 
 from lawsmith.expressions.tree import Node
 from lawsmith.kernels.fit import fit
+from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.explicit.selection import Beam, grown
+from lawsmith.search.explicit.selection import grown
 from lawsmith.search.explicit.views import Angle, ProductView, Sight, View, view_of
-
-_BEAM = Beam(10, 2, 24)
-_ITERATIONS, _OFFERED = 60, 12
-_FEW_ROWS = 100  # with so few, polishing is cheap, and every curve gets it
-_FORMULA_WORK = 2e-4
 
 
 def shapes(
@@ -32,16 +28,18 @@ def shapes(
     if not view.applies or not (trees := list(_curves(view, harvester.harvest))):
         return harvester.harvest
     programs, errors = fit(
-        [problem.space.encode(tree) for tree in trees], problem.head(lane.rows, sight.weights), _ITERATIONS
+        [problem.space.encode(tree) for tree in trees],
+        problem.head(lane.rows, sight.weights),
+        tuning.SHAPE_ITERATIONS,
     )
-    harvester.harvest.work += _FORMULA_WORK * len(trees) * (1 + lane.rows / 256)
+    harvester.harvest.work += tuning.SHAPE_WORK * len(trees) * (1 + lane.rows / 256)
     bits = np.array([problem.space.structure_bits(tree) for tree in trees])
     places = ((bits <= bits[:, None]) & (errors < 0.999 * errors[:, None])).sum(axis=1)
     order = np.argsort(bits, kind="stable")
     distinct = order[np.unique(np.log(errors[order]).round(3), return_index=True)[1]]
-    for index in distinct[np.argsort(places[distinct], kind="stable")][:_OFFERED]:
+    for index in distinct[np.argsort(places[distinct], kind="stable")][: tuning.SHAPES_OFFERED]:
         if not harvester.harvest.is_exact:
-            harvester.offer(programs[index], eager=problem.count < _FEW_ROWS)
+            harvester.offer(programs[index], eager=problem.count < tuning.FEW_ROWS)
     return harvester.harvest
 
 
@@ -61,7 +59,9 @@ def _curves(whole: View, harvest: Harvest) -> Iterator[Node]:
                 view.base = view.weights[None][
                     : offset and (len(view.base) or view.problem.space.unit_constants)
                 ]
-            singles = grown(view, [((), 0.0)], _BEAM, harvest)
+            singles = grown(view, [((), 0.0)], tuning.SHAPE_BEAM, harvest)
             paired = singles and features is simplest and not isinstance(view, ProductView)
-            for terms, _ in singles[:1] + (grown(view, singles, _BEAM, harvest)[:2] if paired else []):
+            for terms, _ in singles[:1] + (
+                grown(view, singles, tuning.SHAPE_BEAM, harvest)[:2] if paired else []
+            ):
                 yield from view.formulas(terms)

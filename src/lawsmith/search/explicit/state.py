@@ -8,8 +8,10 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import Node, skeleton, variables
+from lawsmith.kernels.evaluate import evaluate
 from lawsmith.kernels.fit import fit
 from lawsmith.kernels.program import Program
+from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.fitting import QUICK, Candidate, measure, predict, refit
 from lawsmith.search.explicit.front import Front
 from lawsmith.search.explicit.harvest import Brief, Harvest
@@ -17,16 +19,9 @@ from lawsmith.search.explicit.lanes import balanced_weights
 from lawsmith.search.explicit.leads import Leads
 from lawsmith.search.explicit.noise import Likelihood, Noise, likeliest
 from lawsmith.search.explicit.objective import Objective
+from lawsmith.search.explicit.parts import common_parts
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.patterns import Axes, Pattern, find_pattern, independent_rows, likeness, neighbours
-
-_DRIFT = 0.1  # in the log of the rows' scales, or of the evidence: less is not worth scoring everything again
-_NOISY = 0.5  # `Pattern.strength` below which the residuals are mostly noise
-_ISOLATED = 0.25  # the same for the residuals' own values, below which large ones are outliers, not misfit
-_ROUGH = 0.2  # of the spread with no law
-_FIRST_ROUNDS = 7  # during which every formula is rough
-_FEW_ROWS = 100  # with so few, the formula and the kind of noise must be chosen together
-_NOISE_ROWS = 1024
 
 
 class State:
@@ -43,20 +38,27 @@ class State:
 
     @property
     def is_noisy(self) -> bool:
-        return self.pattern.strength < _NOISY
+        return self.pattern.strength < tuning.NOISY
 
     @property
     def is_rough(self) -> bool:
         """Whether much is still unexplained, when the first guesses are over."""
-        return self.rounds > _FIRST_ROUNDS and self.front.best.spread > _ROUGH * self.objective.null_spread
+        return (
+            self.rounds > tuning.FIRST_ROUNDS
+            and self.front.best.spread > tuning.ROUGH * self.objective.null_spread
+        )
+
+    def weights(self) -> Floats:
+        """For least squares near the best formula."""
+        return self.objective.weights(self.prediction, tuning.WEIGHT_CARE)
 
     def brief(self) -> Brief:
-        weights, standings = self.objective.weights(self.prediction, 0.2), self.leads.standings()
+        standings = self.leads.standings()
         return Brief(
             self.objective,
             self.front.bars(),
             self.front.best.size if self.front else 0,
-            weights,
+            self.weights(),
             standings,
             standings.leading(),
             self.is_noisy,
@@ -73,10 +75,10 @@ class State:
         self.rounds += 1
         if not self.front or self.front.best.exactness or skeleton(self.front.best.tree) == self._reviewed:
             return 0.0
-        work = 3e-3 + 1e-6 * self.problem.count
+        work = tuning.REVIEW_WORK + tuning.REVIEW_ROW_WORK * self.problem.count
         spread = self.front.most_accurate.spread
-        if spread < 0.95 * self._noise_read_at or self.problem.count <= _FEW_ROWS:
-            work += 5e-3 + self.read_noise()
+        if spread < tuning.NOISE_GAIN * self._noise_read_at or self.problem.count <= tuning.FEW_ROWS:
+            work += tuning.NOISE_WORK + self.read_noise()
             self._noise_read_at = self.front.most_accurate.spread
         best = self.front.best
         self._reviewed, self.prediction = skeleton(best.tree), self.predict(best.tree)
@@ -87,9 +89,12 @@ class State:
         return predict(self.problem, self.problem.space.encode(tree))
 
     def pattern_in(self, tree: Node, prediction: Floats) -> Pattern:
-        return find_pattern(
-            self.objective.errors(prediction), prediction[None], self._nearest(tree), self._axes
-        )
+        """What looks like noise along every column may be a smooth curve along a part of the formula."""
+        space = self.problem.space
+        programs = [space.encode(part) for part, _ in common_parts(space, [tree]) if len(variables(part)) > 1]
+        along = evaluate(programs[: tuning.PATTERN_PARTS], self.problem.rows)[:, : self.problem.count]
+        errors = self.objective.errors(prediction)
+        return find_pattern(errors, np.vstack([prediction, along]), self._nearest(tree), self._axes)
 
     def _nearest(self, tree: Node) -> Ints:
         X = self.problem.X
@@ -112,12 +117,16 @@ class State:
         if not isinstance(objective, Likelihood):
             return objective.with_evidence(evidence)
         few = self._few_rows
-        heavy = likeness(residuals, self._nearest(accurate.tree)) < _ISOLATED
+        heavy = likeness(residuals, self._nearest(accurate.tree)) < tuning.ISOLATED
         misfit = (
-            self.pattern.found and few.count > _FEW_ROWS and accurate.spread > _ROUGH * objective.null_spread
+            self.pattern.found
+            and few.count > tuning.FEW_ROWS
+            and accurate.spread > tuning.ROUGH * objective.null_spread
         )
         rivals = []
-        favourites = sorted(self.front, key=self.front.rank)[: 1 if few.count > _FEW_ROWS else 6]
+        favourites = sorted(self.front, key=self.front.rank)[
+            : 1 if few.count > tuning.FEW_ROWS else tuning.FAVOURITES
+        ]
         for candidate in dict.fromkeys([*favourites, accurate]):
             program = problem.space.encode(candidate.tree)
             programs = [program]
@@ -141,16 +150,16 @@ class State:
         if (
             type(new) is type(old)
             and getattr(new, "noise", Noise()).tails == getattr(old, "noise", Noise()).tails
-            and drift < _DRIFT
+            and drift < tuning.DRIFT
         ):
-            if abs(math.log(new.evidence / old.evidence)) > _DRIFT:
+            if abs(math.log(new.evidence / old.evidence)) > tuning.DRIFT:
                 self.objective = old.with_evidence(new.evidence)
                 self.front = Front(self.problem.space.language, self.objective, self.front)
             return 0.0
         candidates = list(self.front)
         self.adopt(new, candidates)
         self.leads.rescore(lambda tree: new.spread(self.predict(tree)))
-        return 1e-3 * len(candidates) + 1e-4 * len(list(self.leads))
+        return tuning.REFIT_WORK * len(candidates) + tuning.RESCORE_WORK * len(self.leads)
 
     @cached_property
     def _axes(self) -> Axes:
@@ -163,5 +172,7 @@ class State:
     @cached_property
     def _few_rows(self) -> Problem:
         return (
-            self.problem if self.problem.count <= _NOISE_ROWS else self.problem.take(np.arange(_NOISE_ROWS))
+            self.problem
+            if self.problem.count <= tuning.NOISE_ROWS
+            else self.problem.take(np.arange(tuning.NOISE_ROWS))
         )

@@ -8,20 +8,17 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.expressions.operators import Code
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, const, postorder, powers_of, transform
+from lawsmith.expressions.tree import Node, postorder
 from lawsmith.kernels.fit import fit, fit_packed
 from lawsmith.kernels.program import LABEL, OP, VALUE
+from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.fitting import CLOSE, measure
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
+from lawsmith.search.explicit.polish import thawed
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.schedule import Schedule, Task
-
-_STARTS, _START_ROWS = 600, 256
-_FIRST_FIT, _SECOND_FIT, _FINALISTS = 25, 400, 24
-_AGREEING_ROUNDS = 3  # of starts that find nothing better, before a plain curve fit is taken as solved
-_HOLE_BANK = 4000
-_NODE_ROW_WORK = 1.2e-8
+from lawsmith.search.workers import TASKS
 
 
 class TemplateSchedule(Schedule):
@@ -30,16 +27,19 @@ class TemplateSchedule(Schedule):
     def fill(self, template: Node, holes: Sequence[Sequence[int]]) -> Iterator[Sequence[Task]]:
         """`holes` lists the columns that each may use."""
         state, idle, least = self.state, 0, np.inf
-        rows = min(self.problem.count, _START_ROWS)
-        lanes = [Lane(tuple(columns), _HOLE_BANK, rows, (), label) for label, columns in enumerate(holes, 1)]
-        while holes or idle < _AGREEING_ROUNDS:
+        rows = min(self.problem.count, tuning.TEMPLATE_ROWS)
+        lanes = [
+            Lane(tuple(columns), tuning.HOLE_FEATURES, rows, (), label)
+            for label, columns in enumerate(holes, 1)
+        ]
+        while holes or idle < tuning.AGREEING_ROUNDS:
             tree = state.front.best.tree if state.front else template
             yield [partial(many_starts, brief=state.brief(), tree=tree, rng=rng) for rng in self.rngs(2)]
             spread = state.front.best.spread if state.front else np.inf
             idle, least = (0, spread) if spread < least * (1 - 1e-6) else (idle + 1, spread)
-            for _ in range(3 if state.front else 0):
+            for _ in range(tuning.HOLE_ROUNDS if state.front else 0):
                 for lane in lanes:
-                    yield self.walks(lane, 4, 0.04)
+                    yield self.walks(lane, TASKS // 2, tuning.TASK_WORK)
 
 
 def guessed(problem: Problem, brief: Brief, trees: Sequence[Node]) -> Harvest:
@@ -52,38 +52,29 @@ def guessed(problem: Problem, brief: Brief, trees: Sequence[Node]) -> Harvest:
     return harvester.harvest
 
 
-def thawed(tree: Node) -> Node:
-    """With every exact number a free constant, except simple exponents."""
-
-    def thaw(node: Node) -> Node:
-        if node.op == "pow" and powers_of(node):
-            return node
-        return node._replace(args=tuple(const(arg.value) if arg.op == "num" else arg for arg in node.args))
-
-    return transform(tree, thaw)
-
-
 def many_starts(problem: Problem, brief: Brief, tree: Node, rng: np.random.Generator) -> Harvest:
     """A task: fit the named constants from random starts on the scales that the data suggest."""
     harvester, program = Harvester(problem, brief), problem.space.encode(tree)
     named = (program[:, OP] == Code.CONST) & (program[:, LABEL] > 0)
     labels = program[named, LABEL].astype(int)
-    programs = np.tile(program, (_STARTS if named.any() else 1, 1, 1))
+    programs = np.tile(program, (tuning.TEMPLATE_STARTS if named.any() else 1, 1, 1))
     columns = sorted({int(node.value) for node in postorder(tree) if node.op == "var"})
     starts = _starting_values(problem, columns, (len(programs) - 1, labels.max(initial=0) + 1), rng)
     programs[1:, named, VALUE] = starts[:, labels]
     weights = brief.weights if rng.random() < 0.7 else balanced_weights(problem)
     rows, bounds = (
-        problem.head(min(problem.count, _START_ROWS), weights),
+        problem.head(min(problem.count, tuning.TEMPLATE_ROWS), weights),
         np.arange(len(programs) + 1) * len(program),
     )
-    errors = fit_packed(programs.reshape(-1, 3), bounds, rows, _FIRST_FIT, 1e-5)
-    rows = problem.head(min(problem.count, 4 * _START_ROWS), brief.weights)
-    finalists, errors = fit(list(programs[np.argsort(errors)[:_FINALISTS]]), rows, _SECOND_FIT, 1e-12)
+    errors = fit_packed(programs.reshape(-1, 3), bounds, rows, tuning.TEMPLATE_FIRST_FIT, 1e-5)
+    rows = problem.head(min(problem.count, 4 * tuning.TEMPLATE_ROWS), brief.weights)
+    finalists, errors = fit(
+        list(programs[np.argsort(errors)[: tuning.FINALISTS]]), rows, tuning.TEMPLATE_SECOND_FIT, 1e-12
+    )
     # Where signs can be traded, as in (x/s)**2, a scientist expects the positive ones.
     negatives = np.array([(own[named, VALUE] < 0).sum() for own in finalists])
     harvester.offer(finalists[int(np.argmin(np.log(errors + 1e-26) + 1e-4 * negatives))], eager=True)
-    harvester.harvest.work += _NODE_ROW_WORK * programs.size / 3 * _START_ROWS
+    harvester.harvest.work += tuning.START_NODE_ROW_WORK * programs.size / 3 * tuning.TEMPLATE_ROWS
     return harvester.harvest
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, Mask
 from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.expressions.parse import parse
 from lawsmith.expressions.tree import ONE, Node, call, chain, const, monomial, num, substitute
@@ -19,6 +19,7 @@ from lawsmith.expressions.values import values as evaluate
 from lawsmith.kernels.screen import Features
 from lawsmith.search.bank.build import Bank
 from lawsmith.search.bank.monomials import monomial_keys, monomial_values
+from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.power_law import (
     exponent_steps,
     full_exponents,
@@ -31,7 +32,12 @@ from lawsmith.search.linear import rounded_exponents, solve
 
 Term = tuple[int, int]  # (family, feature)
 EXACT = 1e-20  # of the target's sum of squares: a fit that leaves less is worth checking at once
-_DENOMINATORS = 400  # a dearer feature can be nearly constant, and u·g would then explain u for nothing
+
+
+_ROOTS = [parse(f"(B {sign} sqrt(B**2 + 4*C))/2", "CB") for sign in "+-"]
+_IDLE = 1e-9  # a term of a quadratic so much smaller than u is absent
+_STRAY_SHARE = 0.2  # of rows, that noise may have pushed out of a link's range
+_ROUND = 0.02  # an exponent so near a multiple of its step is that multiple
 
 
 class Link(NamedTuple):
@@ -55,6 +61,7 @@ LINKS = {
     ),
     "sine": Link(np.sin, np.cos, parse("asin(s)", "s"), None, 1.7),
     "exponential": Link(np.exp, np.exp, parse("log(s)", "s"), None, 300),
+    "logarithm": Link(np.log, np.reciprocal, parse("exp(s)", "s"), None),
     # For fractions: what is left to go, and the odds against.
     "saturation": Link(lambda u: -np.log1p(-u), lambda u: 1 / (1 - u), parse("1 - exp(-s)", "s"), None, 1.3),
     "odds": Link(lambda u: 1 / u - 1, lambda u: -(u**-2), parse("1/(1 + s)", "s"), None, 1.3),
@@ -62,7 +69,10 @@ LINKS = {
 
 
 class Angle(NamedTuple):
-    """Names a view: link(y/M) as a `sum`, a `ratio` or a `product`. M has the exponents `prefactor`."""
+    """Names a view of link(y/M), where M has the exponents `prefactor`.
+
+    The forms are `sum`, `with logarithms`, `ratio`, `quadratic` and `product`.
+    """
 
     link: str
     prefactor: tuple[float, ...]
@@ -87,6 +97,12 @@ class Family(NamedTuple):
     multiplier: Floats
     key: float
     is_log: bool = False
+    has_target: bool = False  # whether the multiplier is the view's own target
+
+    @property
+    def is_sound(self) -> Mask:
+        """For each feature, whether its coefficient needs no unit."""
+        return ~(np.abs(self.features.keys - self.key) > KEY_TOLERANCE)
 
 
 class View(ABC):
@@ -97,36 +113,28 @@ class View(ABC):
     families: list[Family]
 
     def __init__(self, problem: Problem, bank: Bank, sight: Sight, angle: Angle) -> None:
-        space, rows = problem.space, bank.X.shape[1]
-        self.problem, self.bank, self.link, self.exponents = (
-            problem,
-            bank,
-            LINKS[angle.link],
-            np.array(angle.prefactor),
-        )
-        prefactor = monomial_values(self.exponents[None], bank.X)[0]
-        y, weights = problem.y[:rows], sight.weights
+        self.problem, self.bank, self.link = problem, bank, LINKS[angle.link]
+        self.exponents, space, rows = np.array(angle.prefactor), problem.space, bank.X.shape[1]
+        prefactor, y = monomial_values(self.exponents[None], bank.X)[0], problem.y[:rows]
         guide = y if sight.guide is None else sight.guide[:rows]
-        u = guide / prefactor
-        # Powers of u are taken at size 1, so that none overflows.
-        middle = np.sort(np.nan_to_num(u))[rows // 2]
-        self.size = (
-            float(np.copysign(np.abs(u[np.isfinite(u)]).sum() / rows, middle)) if self.link.power else 1.0
-        )
-        u = u / self.size
-        seen, weights = (
+        self.size = _typical_size(guide / prefactor) if self.link.power else 1.0  # so that no power overflows
+        u = guide / prefactor / self.size
+        stretch = self.link.slope(u) / (prefactor * self.size)  # of what is seen, for a change in y
+        seen, weights, noise = (
             self.link.forward(u),
-            np.abs(weights[:rows] * prefactor * self.size / self.link.slope(u)),
+            np.abs(sight.weights[:rows] / stretch),
+            (y - guide) * stretch,
         )
-        noise = (y - guide) / prefactor / self.size * self.link.slope(u)
         defined = np.isfinite(seen * weights + noise)
-        self.noise = np.where(defined, noise, 0.0)  # y's departure from the guide, as seen
         self.seen, self.weights = np.where(defined, seen, 0.0), np.where(defined, weights, 0.0)
+        self.noise = np.where(defined, noise, 0.0)  # y's departure from the guide, as seen
         self.key = (space.key(space.target) - monomial_keys(space, self.exponents)) * (self.link.power or 1)
+        self.is_pure = not abs(self.key) > KEY_TOLERANCE
+        keeps_sign = self.link.power in (1, -1, None)
         self.applies = bool(
-            (self.link.power in (1, -1, None) or np.mean(u < 0) < 0.2)
-            and defined.mean() > 0.8
-            and (self.link.power or not abs(self.key) > KEY_TOLERANCE)
+            (keeps_sign or np.mean(u < 0) < _STRAY_SHARE)
+            and np.mean(~defined) < _STRAY_SHARE
+            and (self.link.power or self.is_pure)
             and np.abs(u).max(where=defined, initial=0) < self.link.largest
             and space.language.uses_only_own(self.link.inverse)
         )
@@ -149,27 +157,62 @@ class View(ABC):
 
 
 class SumView(View):
-    """A sum of features; or a ratio of two sums, since u = A/(1 − B) is u = A + u·B."""
+    """A sum of features, and perhaps their logarithms; or a ratio of sums, as u = A/(1 − B) is A + u·B."""
 
     def __init__(self, problem: Problem, bank: Bank, sight: Sight, angle: Angle) -> None:
         super().__init__(problem, bank, sight, angle)
-        self.target, self.base = (
-            (self.seen + self.noise) * self.weights,
-            self.weights[None][: not abs(self.key) > KEY_TOLERANCE],
-        )
+        self.target, self.base = (self.seen + self.noise) * self.weights, self.weights[None][: self.is_pure]
         self.families = [Family(bank.features, self.weights, self.key)]
         if angle.form == "ratio":
-            cheap = bank.features.numbered(1, min(_DENOMINATORS, bank.scanned))
-            self.families.append(Family(cheap, self.seen * self.weights, 0.0))
+            # Collisions, whose banks have no scans, are not misled by a dear denominator.
+            has_scans = bank.scanned < len(bank.members)
+            below = (
+                bank.features.numbered(1, min(tuning.DENOMINATORS, bank.scanned))
+                if has_scans
+                else bank.features
+            )
+            self.families.append(Family(below, self.seen * self.weights, 0.0, has_target=True))
+        if angle.form == "with logarithms":
+            self.families.append(Family(bank.logs, self.weights, np.nan, is_log=True))
 
     def _fits(self, terms: Sequence[Term]) -> Iterator[Node]:
         weights = solve(self.vectors(terms), self.target)[0].tolist()
         above, below = [const(weights.pop(0)) for _ in self.base], [ONE]
         for (family, feature), weight in zip(terms, weights, strict=True):
-            (below if family else above).append(
-                call("mul", const(-weight if family else weight), self.bank.tree(feature))
-            )
+            tree = self.bank.tree(feature)
+            if self.families[family].has_target:
+                below.append(call("mul", const(-weight), tree))
+            elif self.families[family].is_log:
+                is_negative = self.bank.values(feature).max() <= 0
+                above.append(
+                    call("mul", const(weight), call("log", call("neg", tree) if is_negative else tree))
+                )
+            else:
+                above.append(call("mul", const(weight), tree))
         yield call("div", chain("add", above), chain("add", below)) if len(below) > 1 else chain("add", above)
+
+
+class QuadraticView(View):
+    """A root of u² = B·u + C, where B and C are sums of features."""
+
+    def __init__(self, problem: Problem, bank: Bank, sight: Sight, angle: Angle) -> None:
+        super().__init__(problem, bank, sight, angle)
+        weights = self.weights / (np.abs(self.seen) + np.median(np.abs(self.seen)))
+        self.target, self.base = np.square(self.seen) * weights, np.array([weights, self.seen * weights])
+        self.families = [
+            Family(bank.features, self.base[0], 2 * self.key),
+            Family(bank.features, self.base[1], self.key),
+        ]
+        self.applies &= problem.space.language.uses_only_own(_ROOTS[0])
+
+    def _fits(self, terms: Sequence[Term]) -> Iterator[Node]:
+        weights = solve(self.vectors(terms), self.target)[0].tolist()
+        sums = [[const(weight)] * (abs(weight) > _IDLE) for weight in weights[:2]]
+        for (family, feature), weight in zip(terms, weights[2:], strict=True):
+            sums[family].append(call("mul", const(weight), self.bank.tree(feature)))
+        roots = [substitute(root, [chain("add", own) for own in sums]) for root in _ROOTS]
+        misses = [np.abs(evaluate(root, self.bank.X, len(self.seen)) - self.seen).sum() for root in roots]
+        yield roots[int(np.argmin(misses))]
 
 
 class ProductView(View):
@@ -207,15 +250,11 @@ class ProductView(View):
             free = np.append(solve(vectors[:first], rest)[0], signs)
         else:
             exact = rounded_exponents(vectors, self.target, steps)
-        free = np.where((steps == 1) | ((np.abs(free - exact) < 0.02) & (steps > 0)), exact, free)
+        free = np.where((steps == 1) | ((np.abs(free - exact) < _ROUND) & (steps > 0)), exact, free)
         for weights in [exact, free][: 1 + bool(((free != exact) & (steps > 0)).any())]:
-            parts, growth = (
-                [power_product(full_exponents(self.problem, self.columns, weights[1 : count + 1]))],
-                [],
-            )
-            for place, ((family, feature), weight) in enumerate(
-                zip(terms, weights[count + 1 :].tolist(), strict=True)
-            ):
+            parts, growth = [power_product(full_exponents(self.problem, self.columns, weights[1:first]))], []
+            for place, (family, feature) in enumerate(terms):
+                weight = float(weights[first + place])
                 tree = bank.tree(feature)
                 if family:
                     growth.append(call("mul", const(weight), tree))
@@ -226,7 +265,13 @@ class ProductView(View):
             yield scaled_to_fit(tree, evaluate(tree, bank.X, len(self.seen)), self.seen)
 
 
+def _typical_size(u: Floats) -> float:
+    """The mean size, with the median's sign."""
+    middle = np.sort(np.nan_to_num(u))[len(u) // 2]
+    return float(np.copysign(np.abs(u[np.isfinite(u)]).sum() / len(u), middle))
+
+
 def view_of(problem: Problem, bank: Bank, sight: Sight, angle: Angle, columns: Sequence[int]) -> View:
     if angle.form == "product":
         return ProductView(problem, bank, sight, angle, columns)
-    return SumView(problem, bank, sight, angle)
+    return (QuadraticView if angle.form == "quadratic" else SumView)(problem, bank, sight, angle)

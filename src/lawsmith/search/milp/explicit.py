@@ -9,7 +9,6 @@ import numpy as np
 from lawsmith.expressions.tree import const
 from lawsmith.expressions.values import values as evaluate
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
-from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.linear import eliminate, solve
@@ -22,22 +21,11 @@ if TYPE_CHECKING:
     from lawsmith.search.milp.method import MILP
 
 
-class _Courier(Islands):
-    """Carries each MILP's outcome back to the algorithm."""
-
-    def __init__(self, algorithm: Algorithm) -> None:
-        self.algorithm = algorithm
-
-    def absorb(self, harvest: Harvest) -> None:
-        if harvest.state is not None:
-            self.algorithm.absorb(harvest.state)
-
-
 def rounds(method: "MILP", schedule: Schedule) -> Iterator[Sequence[Task]]:
     state, problem = schedule.state, schedule.problem
     columns = [*schedule.varying, *problem.fixed_columns]
     algorithm = Algorithm(method, problem.space, columns, schedule.budget, schedule.seed)
-    schedule.islands = _Courier(algorithm)
+    schedule.receive = algorithm.absorb
 
     def cases(rng: np.random.Generator) -> Cases:
         order, weight = rng.permutation(problem.count), state.objective.precision

@@ -1,0 +1,83 @@
+"""What the explicit job hands back: the front as Formulas, with rivals, outliers and notes."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from lawsmith.expressions.tree import constants, variables
+from lawsmith.jobs.knowledge import in_columns, unnamed
+from lawsmith.jobs.question import Question
+from lawsmith.results.assessment import Assessor
+from lawsmith.results.formula import Fit, Formula
+from lawsmith.search.explicit.fitting import CLOSE, Candidate, measure
+from lawsmith.search.explicit.front import Front, staircase
+from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.explicit.state import State
+
+_FEW_SPARE_ROWS = 5  # beyond the constants
+
+
+def summary(question: Question, state: State) -> str:
+    """The best formula so far, in a line."""
+    formula = _assessor(question, state.problem, state.front, state).formula(state.front.best)
+    return f"{formula.target} = {formula}"
+
+
+def answer(
+    question: Question, rows: Problem, front: Front, state: State, stopped: str, seconds: float
+) -> Fit:
+    """`front` has been fitted on `rows`, and `state` is the search's, on its sample."""
+    assessor, frame, settings = _assessor(question, rows, front, state), question.frame, question.settings
+    steps = front.staircase()
+    formulas = [assessor.formula(step) for step in steps]
+    best = formulas[steps.index(front.best)]
+    rivals = tuple({str(own): own for own in map(assessor.formula, front.rivals())}.values())
+    guesses = list(_fitted_guesses(question, rows, front))
+    outliers = rows.places[assessor.outliers()]
+    inputs = zip(frame.names[: len(frame.names) - len(frame.known)], question.X, strict=False)
+    return Fit(
+        best.target,
+        best,
+        # The sizes and losses that users see differ a little from the search's own.
+        tuple(staircase(formulas, best, lambda own: own.loss)),
+        rivals,
+        tuple(assessor.formula(own) for own in guesses if own.spread < np.inf),
+        stopped,
+        len(question.y),
+        frame.texts,
+        {name: (float(own.min()), float(own.max())) for name, own in inputs},
+        tuple(np.asarray(question.table.row_labels)[outliers].tolist()) if len(outliers) else (),
+        (*question.table.notes, *_notes(question, best, bool(rivals), guesses)),
+        getattr(settings.loss, "__name__", str(settings.loss)),
+        seconds,
+        settings.template or "",
+    )
+
+
+def _assessor(question: Question, rows: Problem, front: Front, state: State) -> Assessor:
+    plain = partial(in_columns, template=question.template, count=len(question.frame.names))
+    return Assessor(question.frame, rows, front, state, question.template.labels, plain)
+
+
+def _fitted_guesses(question: Question, rows: Problem, front: Front) -> Iterator[Candidate]:
+    """Each guess under whichever reading fits best."""
+    for trees in question.readings:
+        fitted = (measure(rows, front.objective, unnamed(tree, keep_ties=True), CLOSE) for tree in trees)
+        yield min(fitted, key=lambda own: own.spread)
+
+
+def _notes(question: Question, best: Formula, has_rivals: bool, guesses: list[Candidate]) -> Iterator[str]:
+    if not variables(best.tree) and np.ptp(question.y):
+        yield f"Nothing was found: no formula explains {best.target} better than a constant does."
+    elif has_rivals:
+        yield "Other formulas fit about as well, and these rows cannot tell which is right."
+    if best.size > 1 and question.whole.count - len(constants(best.tree)) < _FEW_SPARE_ROWS:
+        yield "With so few rows to spare, treat the formula as a suggestion."
+    for index in variables(best.numeric_tree) if not question.settings.template else ():
+        column = question.X[index]
+        if ((column == column.min()) | (column == column.max())).all() and np.ptp(column):
+            yield f"{best.names[index]} takes only two values, so these rows cannot show its form."
+    for place, guess in enumerate(guesses, 1):
+        if guess.spread == np.inf:
+            yield f"Guess {place} is undefined on some rows."

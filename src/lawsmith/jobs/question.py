@@ -1,0 +1,136 @@
+"""What the explicit job is asked: a table, settings and given formulas, checked and in coherent units."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lawsmith.arrays import Floats, Ints
+from lawsmith.errors import LawsmithError
+from lawsmith.expressions.tree import Node, substitute, var, variables
+from lawsmith.jobs.knowledge import Template, read_guess, read_template, unnamed, widened
+from lawsmith.jobs.setup import frame_of, listed, never_negative, space_of
+from lawsmith.results.formula import Fit, Formula
+from lawsmith.search.explicit.noise import Noise
+from lawsmith.search.explicit.objective import Objective, named_objective
+from lawsmith.search.explicit.problem import Problem
+from lawsmith.search.rounding import input_steps, rounding_steps
+from lawsmith.search.sample import SAMPLE_ROWS, distinct_rows
+from lawsmith.search.settings import Settings
+from lawsmith.search.space import doubts
+from lawsmith.tables import Table
+
+FEWEST_ROWS = 3
+
+
+class Question:
+    """`X` and `y` are as the user gave them; `whole` has their distinct rows, as the search sees them."""
+
+    def __init__(
+        self,
+        table: Table,
+        inputs: Sequence[str],
+        target: str,
+        settings: Settings,
+        sigma: Floats | None,
+        weight: Floats | None,
+        earlier: Fit | None,
+    ) -> None:
+        self.table, self.settings, self.y = table, settings, table.column(target)
+        frame, self.X = frame_of(table, inputs, target, settings)
+        self.frame = frame.for_target(self.y)
+        places, weight = _counted_rows(self.X, self.y, sigma, weight)
+        rows: Any = places if len(places) < len(self.y) else slice(None)
+        X = self.frame.to_coherent(self.X[:, rows])
+        space = space_of(self.frame, X, settings)
+
+        self.guesses = [read_guess(text, self.frame, space, named=True) for text in listed(settings.guesses)]
+        # Under a new template the earlier formulas answer another question.
+        resumed = earlier.front if earlier and settings.template in (None, "", earlier.template) else ()
+        space = widened(space, self.guesses + [own.tree for own in resumed])
+        self.template = Template(var(0), [], [], [])
+        if settings.template:
+            if self.guesses or settings.method != "auto":
+                raise LawsmithError("a template cannot be combined with guesses or with another method")
+            self.template, space = read_template(settings.template, self.frame, space)
+            X, self.frame = self.template.columns(X), self.frame.for_template(self.template.tree)
+            space = replace(space, positive=never_negative(X))
+        self.earlier = [self._inward(own) for own in resumed]
+        # A guess may be meant in coherent units, or in the columns' own.
+        self.readings = [[own, self.frame.inward(own)] for own in self.guesses]
+
+        factor, offset = self.frame.conversions[-1]
+        y = self.y[rows] if (factor, offset) == (1, 0) else self.y[rows] * factor + offset
+        if not any(self.frame.units) and not settings.template:
+            space = replace(space, bare_bits=doubts([*X, y]))
+        self.whole = Problem(space, X, y, weight, None if sigma is None else sigma[rows] * factor, places)
+        self._check()
+        if self.whole.count > SAMPLE_ROWS:
+            self.whole = self._with_steps(self.whole)
+
+    def sample(self, chosen: Ints) -> Problem:
+        return self._with_steps(self.whole.take(chosen))
+
+    def objective(self, problem: Problem) -> Objective:
+        if self.settings.loss == "auto":
+            return Noise().objective(problem, problem.y, problem.count)
+        objective = named_objective(problem, self.settings.loss, *self.frame.conversions[-1])
+        if objective.loss(problem.y) > objective.loss(np.full(problem.count, problem.y.mean())):
+            raise LawsmithError(
+                "the loss function rates a constant above a perfect fit; lower must be better"
+            )
+        return objective
+
+    def _with_steps(self, problem: Problem) -> Problem:
+        """With the worth of the last digit that the table gives, on its leading rows."""
+        rows, factors = problem.places[:SAMPLE_ROWS], [own.factor for own in self.frame.conversions]
+        steps = np.zeros((len(problem.X) + 1, len(rows)))
+        steps[-1] = rounding_steps(self.y[rows]) * factors[-1]
+        for column, own in enumerate(self.X[: len(self.X) - len(self.frame.known)]):
+            steps[column] = input_steps(own[rows]) * factors[column]
+        return replace(problem, steps=steps if steps.any() else None)
+
+    def _inward(self, formula: Formula) -> Node:
+        for index in variables(formula.tree):
+            if formula.names[index] not in self.frame.names:
+                raise LawsmithError(
+                    f"the earlier model uses {formula.names[index]!r}, which is not an input now"
+                )
+        if formula.target != self.frame.target:
+            raise LawsmithError(f"the earlier model is for {formula.target!r}, not for {self.frame.target!r}")
+        places = {name: var(index) for index, name in enumerate(self.frame.names)}
+        tree = substitute(formula.tree, [places.get(name, var(0)) for name in formula.names])
+        return self.frame.simplified_inward(tree if self.settings.template else unnamed(tree))
+
+    def _check(self) -> None:
+        whole, space = self.whole, self.whole.space
+        needed = max(FEWEST_ROWS, len(self.template.labels) + 1)
+        if whole.count < needed and (len(self.y) < needed or np.ptp(whole.y)):
+            raise LawsmithError(
+                f"too few rows: {needed} distinct ones are needed, and there are {whole.count} "
+                f"(n_samples={len(self.y)})"
+            )
+        if whole.sigma is not None and self.settings.loss not in ("auto", "squared", "absolute"):
+            raise LawsmithError(
+                "this loss sets each row's scale itself, so it cannot use sigma; give one or the other"
+            )
+        if not space.unit_constants and space.missing:
+            raise LawsmithError(
+                f"no product of the inputs has the dimension of {self.frame.target} ({space.target}): "
+                f"{space.missing} is missing. Add a column or a known constant that has it, or let "
+                "constants have units"
+            )
+
+
+def _counted_rows(X: Floats, y: Floats, sigma: Floats | None, weight: Floats | None) -> tuple[Ints, Floats]:
+    """The distinct rows that have weight, and their weights summed over repeats."""
+    if sigma is not None and not (sigma > 0).all():
+        raise LawsmithError(f"sigma must be positive, and is not in {(~(sigma > 0)).sum()} rows")
+    if weight is not None and not (weight >= 0).all():
+        raise LawsmithError(f"sample_weight must not be negative, and is in {(~(weight >= 0)).sum()} rows")
+    if weight is not None and not weight.any():
+        raise LawsmithError("sample_weight is zero in every row")
+    places, repeats = distinct_rows([*X, *([] if sigma is None else [sigma]), y])
+    summed = np.bincount(repeats, weight).astype(float)
+    return (places, summed) if summed.all() else (places[summed > 0], summed[summed > 0])
