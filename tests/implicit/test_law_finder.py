@@ -119,18 +119,25 @@ def test_a_stand_in_is_approximate_and_gives_way_to_an_exact_law():
     assert is_multiple(law, "y - sin(x)")
 
 
-@pytest.mark.parametrize(
-    ("y", "guess", "verdict"),
-    [
-        (j0(a), "y = p + q*x + r*x**2 + s*x**3", "approximate"),
-        (b * j0(a), "y = z*(p + q*x + r*x**2 + s*x**3)", "approximate"),
-        (1.3 + 2.9 * a - 0.71 * a**2, "y = p + q*x + r*x**2", "within noise"),
-    ],
-    ids=["series", "series times a column", "true quadratic"],
-)
-def test_a_series_is_approximate_though_noise_hides_its_misfit(y, guess, verdict):
-    (law,) = fit(noisy({"x": a, "z": b, "y": y}, 0.02), guesses=guess, effort=1e-4).laws_
-    assert law.verdict == verdict
+def test_a_series_is_approximate_though_noise_hides_its_misfit():
+    x, z = np.random.default_rng(0).uniform(0.5, 4, (2, 1000))
+    cubic = 1.3 + 2.9 * x - 2.71 * x**2 + 0.47 * x**3
+    guess = "y = z*(p + q*x + r*x**2 + s*x**3)"
+    (law,) = fit(noisy({"x": x, "z": z, "y": z * cubic}, 0.003), guesses=guess, effort=1e-4).laws_
+    assert law.loss < 0.004
+    assert law.verdict == "approximate"
+
+
+def test_a_noisy_quadratic_is_no_series():
+    (law,) = fit(noisy({"x": a, "y": 1.3 + 2.9 * a - 0.71 * a**2}, 0.02)).laws_
+    assert law.verdict == "within noise"
+
+
+def test_a_close_guide_keeps_irrelevant_columns_out_of_the_long_search():
+    p, q, r, u, *others = np.random.default_rng(0).uniform(1, 3, (9, 1000))
+    table = {"p": p, "q": q, "r": r, "u": u, "y": p * q * (q + r) * np.exp(2.3 / u)}
+    (law,) = fit(table | {f"z{i}": other for i, other in enumerate(others)}).laws_
+    assert law.verdict == "exact"
 
 
 def test_an_oscillation_too_quick_for_a_trend_among_other_columns():

@@ -86,9 +86,10 @@ class _Discovery:
     def _reserve(self, budget: Budget) -> None:
         """Keep back the time to polish the candidates, and to fit every form on all rows."""
         if self.settings.seconds is not None:
-            waiting, settled = _forms(self.state.candidates()), _forms(self.state.settled)
-            fits = tuning.FINAL_ROW_WORK * self.X.shape[1] * len(waiting + settled)
-            needed = tuning.SETTLING_WORK + polishing_work(waiting) + fits
+            waiting = self.state.candidates()
+            likely = [finding for finding in waiting if not self.state.is_too_rough(finding.law)]
+            fits = tuning.FINAL_ROW_WORK * self.X.shape[1] * len(_forms(self.state.settled + likely))
+            needed = tuning.SETTLING_WORK + polishing_work(_forms(waiting)) + fits
             budget.reserve = min(needed, self.settings.seconds / 2)
 
     def _rows_in_time(self, budget: Budget) -> float:

@@ -45,10 +45,10 @@ class Schedule:
                     yield Depth.GUIDED, self._mendings(short)
         yield from self._following(Depth.FIRST_LOOK, survey.guides)
         yield Depth.GUIDED, []
-        if survey.foci(groups):
+        if survey.foci(groups, 0):
             yield from self._first_sweep(groups)
         for sweep in range(1, tuning.SWEEPS):
-            if foci := survey.foci(groups):
+            if foci := survey.foci(groups, sweep):
                 yield from self._later_sweep(foci, sweep)
 
     def absorb(self, catch: Catch) -> None:
@@ -65,18 +65,18 @@ class Schedule:
 
     def _first_sweep(self, groups: list[Group]) -> Iterator[Round]:
         """A step at a time, since most laws that come so far fall to one of them."""
-        foci = self.survey.foci(groups)
+        foci = self.survey.foci(groups, 0)
         lanes = [self._lane(group, "energies", rows=tuning.ELIMINATION_ROWS) for group, _ in foci]
         sketches = self._fresh(partial(separate, bar=tuning.PROMISING_RATIO), *lanes)
         yield Depth.GUIDED, self._scans(foci, 0) + self._large(foci, 0) + sketches
         yield from self._following(Depth.GUIDED, self.survey.hunches)
-        yield Depth.WIDE, []
-        yield Depth.WIDE, self._explicit(self.survey.foci(groups), 0)
+        yield Depth.WIDE, self._mendings_from_bank() + self._repairs(self.survey.hunches())
+        yield Depth.WIDE, self._explicit(self.survey.foci(groups, 0), 0)
         yield from self._concluding(Depth.DEEP)
 
     def _later_sweep(self, foci: list[Focus], sweep: int) -> Iterator[Round]:
         """All in one round, on other rows and from other seeds."""
-        long = self._explicit(foci, sweep) + self._scans(foci, sweep)
+        long = self._explicit(foci, sweep) + self._scans(foci, sweep) + self._mendings_from_bank()
         yield Depth.WIDE, long + self._repairs(self.survey.hunches()) + self._large(foci, sweep)
         yield from self._concluding(Depth.DEEPER)
 
@@ -136,14 +136,15 @@ class Schedule:
         return [*self._mendings(guides), *series]
 
     def _mendings(self, guides: list[Relation]) -> list[Task]:
-        lanes = [
-            self._lane(
-                self.survey.around(guide), "all", tuning.GUIDED_TERMS, tuning.GUIDED_ROWS, guide.relative
-            )
-            for guide in guides
-        ]
-        guided = (lane._replace(guide=guide) for lane, guide in zip(lanes, guides, strict=True))
-        return self._fresh(mend, *guided)
+        return self._fresh(mend, *(self._guided(guide, "all", tuning.GUIDED_TERMS) for guide in guides))
+
+    def _mendings_from_bank(self) -> list[Task]:
+        lanes = (self._guided(guide, "bank", tuning.GUIDED_BANK_TERMS) for guide in self.survey.guides())
+        return self._fresh(partial(mend, beam=tuning.GUIDED_BANK_BEAM), *lanes)
+
+    def _guided(self, guide: Relation, family: str, size: int) -> Lane:
+        lane = self._lane(self.survey.around(guide), family, size, tuning.GUIDED_ROWS, guide.relative)
+        return lane._replace(guide=guide)
 
     def _explicit(self, foci: list[Focus], sweep: int) -> list[Task]:
         """Ever fewer and longer searches, for the most promising targets."""

@@ -99,7 +99,7 @@ class State:
 
         If polishing shows it to be a stand-in, it stays in the pool until the search `is_final`.
         """
-        if not self._is_too_rough(finding.law, allowance=tuning.CONTENDER_BITS):
+        if not self.is_too_rough(finding.law, allowance=tuning.CONTENDER_BITS):
             # Exact numbers and ties shorten a true law more than a stand-in, so the forms are compared again.
             polished = polish([finding.law, *finding.rivals])
             forms = list({skeleton(form.tree): form for form in polished}.values())
@@ -111,7 +111,7 @@ class State:
                     return
                 # Its misfit is no noise, and more rows do not make it surer.
                 best = self._best_form(forms, tuning.RIVAL_BITS, tuning.FAIR_EVIDENCE)
-            if not self._is_too_rough(best.law):
+            if not self.is_too_rough(best.law):
                 self.settled.append(best)
         others = {form: held for form, held in self.pool.items() if held is not finding.law}
         self.pool = self._new_among(others)
@@ -146,19 +146,7 @@ class State:
             self._work += tuning.STAND_IN_WORK
         return self._stand_ins[relation.tree]
 
-    def _is_new(self, relation: Relation, laws: tuple[Node, ...]) -> bool:
-        key = (relation.tree, *laws)
-        if key not in self._independent:
-            used = set(variables(relation.tree))
-            overlaps = any(used.intersection(variables(law)) for law in laws)
-            self._independent[key] = not overlaps or says_more(self.cloud, relation, laws)
-            self._work += tuning.INDEPENDENCE_WORK * overlaps
-        return self._independent[key]
-
-    def _new_among(self, pool: Pool) -> Pool:
-        return {form: relation for form, relation in pool.items() if self._is_new(relation, self.laws)}
-
-    def _is_too_rough(self, law: Relation, allowance: float = 0.0) -> bool:
+    def is_too_rough(self, law: Relation, allowance: float = 0.0) -> bool:
         """A law must be close for its length, since a long search finds lucky ones.
 
         An approximate one must be closer, and explain a column that no better law does.
@@ -172,6 +160,18 @@ class State:
         is_explained = set(variables(law.tree)) <= {column for tree in sound for column in variables(tree)}
         is_weak = law.contrast < tuning.APPROXIMATE_CONTRAST * 2 ** (bits / tuning.APPROXIMATE_DOUBLING_BITS)
         return (is_weak or is_explained) and self.is_approximate(law)
+
+    def _is_new(self, relation: Relation, laws: tuple[Node, ...]) -> bool:
+        key = (relation.tree, *laws)
+        if key not in self._independent:
+            used = set(variables(relation.tree))
+            overlaps = any(used.intersection(variables(law)) for law in laws)
+            self._independent[key] = not overlaps or says_more(self.cloud, relation, laws)
+            self._work += tuning.INDEPENDENCE_WORK * overlaps
+        return self._independent[key]
+
+    def _new_among(self, pool: Pool) -> Pool:
+        return {form: relation for form, relation in pool.items() if self._is_new(relation, self.laws)}
 
     def _best_form(self, forms: list[Relation], margin: float, most_evidence: float = np.inf) -> Finding:
         """The best of some forms of one law, with those that are within so many bits of it as rivals."""

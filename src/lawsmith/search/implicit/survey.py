@@ -79,9 +79,16 @@ class Survey:
             self._surroundings[guide.tree] = _around(self.cloud, guide)
         return self._surroundings[guide.tree]
 
-    def foci(self, groups: list[Group]) -> list[Focus]:
-        """Around the guides, and in the thin groups that have none."""
-        guided = [Focus(self.around(guide), guide) for guide in self.guides()]
+    def foci(self, groups: list[Group], sweep: int) -> list[Focus]:
+        """Around the guides, and in the thin groups that have none.
+
+        A close guide probably has its law's columns, and one more only dilutes the libraries.
+        So even sweeps keep to its own.
+        """
+        guided = []
+        for guide in self.guides():
+            is_trusted = guide.contrast > tuning.CLEAR_CONTRAST and sweep % 2 == 0
+            guided.append(Focus(_varying(self.cloud, guide) if is_trusted else self.around(guide), guide))
         unguided = [
             Focus(group, None)
             for group in groups
@@ -93,11 +100,14 @@ class Survey:
         return (guided + unguided)[: tuning.MOST_FOCI]
 
     def targets(self, foci: list[Focus]) -> list[Target]:
-        """The columns that look most like functions of the others."""
+        """The columns that look most like functions of the others.
+
+        Among many columns even neighbours are far apart, so a close guide overrules the roughness.
+        """
         cloud, options = self.cloud, []
-        for group, _ in foci:
+        for group, guide in foci:
             for rough, column, exponent in cloud.memo.get(("rough", group), partial(roughness, cloud, group)):
-                if rough < tuning.ROUGHEST:
+                if rough < tuning.ROUGHEST or (guide and guide.contrast > tuning.CLEAR_CONTRAST):
                     others = [other for other in group if other != column]
                     free = free_columns(cloud, self.state.laws, (column, *others))
                     options.append((rough, Target(tuple(sorted(free)), column, exponent)))
@@ -123,9 +133,13 @@ class Survey:
         return self._thicknesses[key]
 
 
+def _varying(cloud: Cloud, guide: Relation) -> Group:
+    return tuple(column for column in variables(guide.tree) if column in cloud.columns)
+
+
 def _around(cloud: Cloud, guide: Relation) -> Group:
     surface = Surface.of(guide.tree, cloud.defined)
-    used = [column for column in surface.columns if column in cloud.columns]
+    used = list(_varying(cloud, guide))
     most = len(used) + tuning.NEW_COLUMNS
     if len(cloud.columns) <= most:
         return tuple(cloud.columns)

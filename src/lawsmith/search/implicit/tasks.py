@@ -83,10 +83,10 @@ def select(cloud: Cloud, lane: Lane, beam: Beam = tuning.NARROW_BEAM) -> Catch:
     return _judged(cloud, lane, pencil, _nominees(cloud, [pencil.forward(_within_rows(cloud, lane, beam))]))
 
 
-def mend(cloud: Cloud, lane: Lane) -> Catch:
+def mend(cloud: Cloud, lane: Lane, beam: Beam = tuning.GUIDED_BEAM) -> Catch:
     """A task: grow relations from the guide's terms, with those that explain what it leaves."""
     assert lane.guide
-    points, beam = lane.probe(cloud), _within_rows(cloud, lane, tuning.GUIDED_BEAM)
+    points, beam = lane.probe(cloud), _within_rows(cloud, lane, beam)
     library = _library(cloud, lane, points)
     terms = listed([term for term in terms_of(cloud, lane.guide.tree) if variables(term.tree)], points.X)
     multiples = crossed(terms, listed(atoms(cloud, lane.group, "all"), points.X))

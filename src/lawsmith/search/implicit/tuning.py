@@ -82,6 +82,7 @@ PLAIN_TERMS = 150  # in a scan, beside those with constants inside
 NARROW_BEAM, WIDE_BEAM = Beam(12, 6, 30), Beam(32, 7, 100)
 SCAN_BEAM = Beam(24, 5, 150, evidence=16)  # a grid only comes near, so closeness counts for less
 GUIDED_BEAM = Beam(10, 8, 16, evidence=64)  # and for more where a guide has set the weights
+GUIDED_BANK_BEAM = Beam(10, 5, 40)  # the bank's features are long, so a law has few of them
 MOST_TERMS = 14
 ROWS_A_TERM, LEAST_DEPTH = 3, 3  # a beam goes no deeper on few rows
 TERMS_A_ROW = 0.7  # with more, some sum of a library's terms would vanish by chance
@@ -163,6 +164,7 @@ HUNCHES, SKETCH_EVIDENCE = (
 )  # on so few rows, a short relation that is partly right beats a long stand-in
 REPAIR_ROUNDS, NEW_COLUMNS = 3, 2  # each may add a term or two, and so many columns
 GUIDED_TERMS, UNEARNED_TERMS = 1000, 500  # a guided beam sees the cheapest; the rest must earn a place
+GUIDED_BANK_TERMS = 4000  # screening is cheap, so this bank is twice an unguided one
 GUIDED_ROWS = 384  # what a guide leaves is mostly noise
 MULTIPLIERS, CORRECTIONS, CORRECTION_EVIDENCE = 48, 80, 100  # monomials tried on each term, and products kept
 COLLAPSED_CONSTANTS = 3  # with fewer, a function with constants of its own is no shorter
