@@ -111,11 +111,10 @@ class Schedule:
 
     def _large(self, foci: list[Focus], sweep: int) -> list[Task]:
         """Odd sweeps take the noise to be relative."""
-        lanes = [
-            self._lane(group, family, tuning.LARGE_TERMS, relative=sweep % 2 == 1)
-            for group, _ in foci
-            for family in ("bank", *self._families(group))
-        ]
+        lanes = []
+        for group, _ in foci:
+            sizes = {"bank": tuning.BANK_TERMS} | dict.fromkeys(self._families(group), tuning.LARGE_TERMS)
+            lanes += [self._lane(group, name, size, relative=sweep % 2 == 1) for name, size in sizes.items()]
         return self._fresh(partial(select, beam=tuning.WIDE_BEAM), *lanes, sweep=sweep)
 
     def _scans(self, foci: list[Focus], sweep: int) -> list[Task]:
@@ -139,7 +138,7 @@ class Schedule:
         return self._fresh(mend, *(self._guided(guide, "all", tuning.GUIDED_TERMS) for guide in guides))
 
     def _mendings_from_bank(self) -> list[Task]:
-        lanes = (self._guided(guide, "bank", tuning.GUIDED_BANK_TERMS) for guide in self.survey.guides())
+        lanes = (self._guided(guide, "bank", tuning.BANK_TERMS) for guide in self.survey.guides())
         return self._fresh(partial(mend, beam=tuning.GUIDED_BANK_BEAM), *lanes)
 
     def _guided(self, guide: Relation, family: str, size: int) -> Lane:

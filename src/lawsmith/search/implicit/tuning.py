@@ -55,6 +55,7 @@ ROWS_A_COLUMN = 10  # with fewer, a long search with no guide would find only lu
 # Libraries (atoms.py, library.py, probe.py, schedule.py)
 SMALL_TERMS, LARGE_TERMS = 300, 2000  # about 15 and 60 ms a search
 POLYNOMIAL_TERMS = 130  # degree 4 in five columns; elimination costs the cube of this
+BANK_TERMS = 4000  # a smaller bank lacks functions of products, such as exp(-x**2/y)
 BANK_MONOMIALS = 250  # beside the bank's features, whose own monomials have low powers
 ROWS, ELIMINATION_ROWS, SCAN_ROWS = 160, 320, 192  # elimination weighs many terms at once, so it needs more
 FEWEST_PROBES, SHUFFLED_PROBES = 64, 96  # fewer rows are repeated, to be moved in other directions
@@ -164,7 +165,6 @@ HUNCHES, SKETCH_EVIDENCE = (
 )  # on so few rows, a short relation that is partly right beats a long stand-in
 REPAIR_ROUNDS, NEW_COLUMNS = 3, 2  # each may add a term or two, and so many columns
 GUIDED_TERMS, UNEARNED_TERMS = 1000, 500  # a guided beam sees the cheapest; the rest must earn a place
-GUIDED_BANK_TERMS = 4000  # screening is cheap, so this bank is twice an unguided one
 GUIDED_ROWS = 384  # what a guide leaves is mostly noise
 MULTIPLIERS, CORRECTIONS, CORRECTION_EVIDENCE = 48, 80, 100  # monomials tried on each term, and products kept
 COLLAPSED_CONSTANTS = 3  # with fewer, a function with constants of its own is no shorter
