@@ -48,7 +48,7 @@ def test_no_feature_is_a_multiple_of_another_and_the_short_ones_are_all_there():
 def test_logarithms_are_centred_and_only_positive_features_take_real_powers():
     own = bank(50)
     plain = own.values(own.logs.numbers)
-    logs = np.log(np.where(plain == 0, 1, np.abs(plain)))
+    logs = np.log(np.where(np.abs(plain) < np.finfo(float).tiny, 1, np.abs(plain)))
     np.testing.assert_allclose(
         own.logs.values * own.logs.lengths[:, None], logs - logs.mean(axis=1, keepdims=True), atol=1e-4
     )

@@ -1,4 +1,4 @@
-"""On rows without noise, try every pair of a large bank's features at the cost of one sort.
+"""On rows with no noise but rounding, try every pair of a large bank's features at the cost of one sort.
 
 If a view's target is a sum of features f and g, then they are parallel once the target has been
 projected out of both. So each feature gets a fingerprint of its direction, and equal fingerprints
@@ -15,13 +15,16 @@ from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.lanes import Lane
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.explicit.views import EXACT, Angle, Sight, Term, View, view_of
+from lawsmith.search.explicit.views import Angle, Sight, Term, View, view_of
 from lawsmith.search.linear import solve
 from lawsmith.search.space import UNIT_BITS
 
-_SKETCH = 6  # combinations of the rows: a chance relation among four such vectors needs three accidents
-_SAME = 1e-9  # of fingerprints: the rounding of features that nearly lie in the target's own span
-_DISTINCT = 1e-5  # two features that differ by less are one, and their difference is no way to the target
+_SKETCH = 8  # combinations of the rows: a chance relation among four such vectors needs five accidents
+_FINEST = 3e-11  # the rounding that is assumed of a table at full precision
+_BLUR = 30.0  # times the rounding, by which fingerprints may differ: features lie close to the target's span
+_DISTINCT = 30.0  # times that again, by which two features must differ for their difference to be of use
+_LEAST_GAP = 1e-5  # the same at full precision, where nearly equal features abound
+_CELL = 3e-3  # of the first fingerprint, within which features are sorted by the second
 _CHECKED = 6  # collisions from each sort, cheapest first
 _SPARE = 4  # so many times as many are looked at as are wanted, since many are repeats
 
@@ -37,12 +40,13 @@ def collisions(
 ) -> Harvest:
     """A task: exact sums of two features under each view; or of three, with one of the `thirds` cheapest."""
     harvester, bank = Harvester(problem, brief), lane.bank(problem)
+    rounding = max(problem.rounding, _FINEST)
     for angle in angles:
         view = view_of(problem, bank, sight, angle, columns)
         if view.applies and len(view.target) >= len(view.base) + _SKETCH:
-            for terms in _Sketch(view).sums(thirds, harvester.harvest):
+            for terms in _Sketch(view, _BLUR * rounding).sums(thirds, harvester.harvest):
                 residual = solve(view.vectors(terms), view.target)[1]
-                if residual @ residual < EXACT * (view.target @ view.target):
+                if np.linalg.norm(residual) < 3 * rounding * np.linalg.norm(view.target):
                     harvester.offer_all(view.formulas(terms))
                 if harvester.harvest.is_exact:
                     return harvester.harvest
@@ -52,9 +56,9 @@ def collisions(
 class _Sketch:
     """A view's target and features, each as a few numbers, from which the view's base has dropped out."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, same: float) -> None:
         directions, families = _directions_across(view.base, _SKETCH), view.families
-        self.target, self._view = directions @ view.target, view
+        self.target, self._view, self._same = directions @ view.target, view, same
         self.features = np.hstack(
             [(directions * own.multiplier) @ view.bank.in_double(own.is_log).T for own in families]
         )
@@ -74,7 +78,7 @@ class _Sketch:
         families = self._view.families
         sound = np.concatenate([own.is_sound for own in families])
         lengths = np.concatenate([own.features.lengths * np.abs(own.multiplier).mean() for own in families])
-        beyond_base = np.abs(self.features[:2]).sum(axis=0) > _SAME * lengths
+        beyond_base = np.abs(self.features[:2]).sum(axis=0) > _BLUR * _FINEST * lengths
         prices = np.where(beyond_base, self.bits + UNIT_BITS * ~sound, np.inf)
         chosen: dict[float, int] = {}
         for index in np.argsort(prices, kind="stable")[: _SPARE * count].tolist():
@@ -87,12 +91,14 @@ class _Sketch:
         known = np.vstack([self.features[:, third].T, self.target])
         # The first of these lies along what is left of the target, and the others across it.
         axes = np.linalg.qr(known.T, mode="complete")[0].T[len(third) :]
-        along, first, second = axes[:3] @ self.features
-        alone = np.flatnonzero(np.abs(first) + np.abs(second) < _SAME * np.abs(along))
+        along, first, second, last = axes[:4] @ self.features
+        across = np.abs(first) + np.abs(second) + np.abs(last)
+        alone = np.flatnonzero(across < self._same * np.abs(along))
         yield from ([index] for index in alone[np.argsort(self.bits[alone])][:1].tolist())
-        prints = first / np.copysign(np.abs(first) + np.abs(second), second)
-        order = np.argsort(np.nan_to_num(prints, nan=2.0))
-        joined = np.diff(prints[order]) < _SAME
+        across = np.copysign(across, last)
+        prints = np.nan_to_num(3 * np.floor(first / across / _CELL) + second / across, nan=np.inf)
+        order = np.argsort(prints)
+        joined = np.diff(prints[order]) < self._same
         places = np.flatnonzero(joined)
         places = places[self._make_target(axes, order[places], order[places + 1])]
         if len(places):  # each lies in a run of equal fingerprints, any two of which may do as well
@@ -106,11 +112,12 @@ class _Sketch:
     def _make_target(self, axes: Floats, f: Ints, g: Ints) -> Mask:
         """Whether f and g are parallel across the target, and differ along it."""
         one, other = axes @ self.features[:, f], axes @ self.features[:, g]
-        one, other = (own / np.copysign(np.abs(own[1:]).sum(axis=0), own[2]) for own in (one, other))
+        one, other = (own / np.copysign(np.abs(own[1:]).sum(axis=0), own[3]) for own in (one, other))
         gap = np.abs(one - other)
         # u·(1 + g) − u·g is the target u whatever the data.
         is_identity = (self.families[f] == self.families[g]) & self._has_target[self.families[f]]
-        return (gap[1:].max(axis=0) < 10 * _SAME) & (gap[0] > _DISTINCT * (1 + np.abs(one[0]))) & ~is_identity
+        differ = gap[0] > max(_DISTINCT * self._same, _LEAST_GAP) * (1 + np.abs(one[0]))
+        return (gap[1:].max(axis=0) < 3 * self._same) & differ & ~is_identity
 
     def _cheapest_pair(self, axes: Floats, alike: Ints) -> list[int]:
         alike = alike[np.lexsort((alike, self.bits[alike]))]

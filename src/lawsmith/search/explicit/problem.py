@@ -38,6 +38,15 @@ class Problem:
         """Those with one value: known constants, and columns that happen not to vary."""
         return [i for i, own in enumerate(self.X) if own[0] and own[0] == own[-1] and not np.ptp(own)]
 
+    @cached_property
+    def rounding(self) -> float:
+        """The relative error that the table's last digits leave in a law, roughly; 0 at full precision."""
+        if self.steps is None:
+            return 0.0
+        sizes = np.abs(np.vstack([self.X[:, : self.steps.shape[1]], self.y[: self.steps.shape[1]]]))
+        shares = np.median(self.steps, axis=1) / np.median(sizes, axis=1).clip(min=1e-300)
+        return float(np.hypot(shares[-1], shares[:-1].max(initial=0)))
+
     def head(self, count: int, weight: Floats | float) -> Rows:
         """The leading rows, for kernels."""
         weight = weight[:count] if isinstance(weight, np.ndarray) else weight

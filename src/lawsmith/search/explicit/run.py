@@ -65,10 +65,9 @@ def is_solved(state: State) -> bool:
         return False
     if best.exactness == Exactness.TO_ARITHMETIC:
         return best.parameters <= tuning.SERIES_CONSTANTS or best.spread < 2 * PRECISION
-    return (
-        bool(best.exactness)
-        and best.spread < tuning.SURE_DIGITS
-        and best.parameters <= tuning.ROUNDED_CONSTANTS
+    return bool(best.exactness) and any(
+        best.parameters <= constants and best.spread < spread and state.problem.count >= rows
+        for constants, spread, rows in tuning.SURE_MATCHES
     )
 
 

@@ -78,7 +78,7 @@ class Schedule:
                 return
             lane = self._charged(Lane(tuple(variables(best.tree))[: tuning.FEW_COLUMNS], *tuning.FIRST_BANK))
             yield [partial(shrink, brief=state.brief(), lane=lane, tree=best.tree, rng=self.rngs(1)[0])]
-        if best.bits > tuning.CLUMSY and _repeats_columns(best.tree) and self._has_all_digits:
+        if best.bits > tuning.CLUMSY and _repeats_columns(best.tree) and self._has_digits:
             openings = self._openings(1)
             lane = self._lane(openings, tuning.SHRINKING_BANK, scans=False)
             yield openings.collisions(state.brief(), lane, openings.turn(0))
@@ -115,7 +115,7 @@ class Schedule:
             return tasks + self.walks(lane, TASKS, work, evolve=True)
 
         # At first a poor fit can pass for noise, so collisions are tried in any case.
-        may_be_clean = state.pattern.found and self._has_all_digits and not (cycle and state.is_noisy)
+        may_be_clean = state.pattern.found and self._has_digits and not (cycle and state.is_noisy)
         if may_be_clean and (cycle == 0 or cycle % 2):
             columns = openings.columns if cycle % 4 == 1 else openings.shape.curved or openings.columns
             wide = self._charged(Lane(columns, *tuning.WIDE_BANK, lane.hints, scans=False))
@@ -178,9 +178,8 @@ class Schedule:
         return (self.state.is_noisy or self.state.is_rough) and self.problem.count > tuning.CLEAN_BANK.rows
 
     @property
-    def _has_all_digits(self) -> bool:
-        steps, y = self.problem.steps, self.problem.y
-        return steps is None or bool(np.median(steps[-1]) <= tuning.EXACT_DIGITS * np.median(np.abs(y)))
+    def _has_digits(self) -> bool:
+        return self.problem.rounding < tuning.COARSEST_ROUNDING
 
     def brief_rounds(self, columns: Sequence[int]) -> Iterator[Sequence[Task]]:
         """The cheaper steps alone, for a piece of a formula."""

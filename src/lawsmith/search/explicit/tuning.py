@@ -57,7 +57,7 @@ LIBRARY_SIZE, LIBRARY_TERMS, LIBRARY_ROWS = 160, 14, 512
 RATIO_SIZE = 14  # monomials above the bar, and as many below; with more, anything can be approximated
 SHAPE_ITERATIONS, SHAPES_OFFERED = 60, 12
 THIRDS = 12  # cheap features that collisions try as a third term, at one sort each
-EXACT_DIGITS = 1e-11  # of a column: with a coarser rounding no fingerprints collide
+COARSEST_ROUNDING = 1e-4  # with fewer digits than five or so, fingerprints collide by chance alone
 
 # Rounds
 TASK_WORK = 0.04  # of refinement or evolution: short enough to share evenly, long enough to be worth sending
@@ -82,7 +82,7 @@ NEAR_ROUND = 0.06  # a constant this close to a round number will probably snap 
 MARGIN_BITS, CONTENDING_BITS = 6.0, 15.0  # that polishing may win back, and factoring
 LARGER_NODES = 12  # past the best formula's, up to which a more accurate one is polished for the front
 POLISHED_NODES, FACTORED_NODES = 20, 30  # an approximation any longer will soon be overtaken
-NEARLY_EXACT = 1e-6  # a spread that polishing may turn into an exact fit
+NEARLY_EXACT = 1e-5  # a spread that may be exact to the table's digits, or once polished
 
 # Refinement
 STARTS, LONGEST_WALK = 10, 4  # for one task, which seldom gets through them all; and steps from each
@@ -121,9 +121,9 @@ NOISE_ROWS = 1024
 
 # Stopping
 SHORT_ENOUGH, CLUMSY = 40.0, 75.0  # bits: an exact formula is worth shrinking; and worth seeking afresh
-SURE_DIGITS = 1e-7  # a formula that matches the table's digits at a spread above this may yet have a rival
+# A match to the table's digits is sure with at most so many constants and such a spread, on so many rows.
+SURE_MATCHES = (5, 1e-7, 0), (1, 1e-5, 50)
 SERIES_CONSTANTS = 3  # with more, a series can match to rounding by cancellation, without being the law
-ROUNDED_CONSTANTS = 5  # the same, for a match to the digits of the table
 CLEAN_NOISE = 1e-9  # a spread so small, without being exact, is an exact law with outliers
 GAIN_BITS = 3.0  # a smaller gain does not renew the search's patience
 LEAST_PATIENCE, MOST_PATIENCE = 0.6, 5.0  # work after the last gain, once the residuals are plain noise
