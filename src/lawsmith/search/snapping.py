@@ -8,7 +8,8 @@ from lawsmith.expressions.tree import Node, const, num, postorder
 
 _WINDOW = 3.0  # standard errors within which a closed form must lie
 _WIDE_WINDOW = 4.5  # the same for 0, ±1 and simple exponents, which make a formula shorter
-ODDS_BITS = 5.0
+ODDS_BITS = 5.0  # see `snaps`
+_WIDEST_TIE = 0.3  # of two constants' size, however large their errors
 _FINEST = 3e-12  # relative error: arithmetic leaves a fitted constant no more exact than this
 _EXPONENT_PARTS = (1, 2, 3, 4, 5)
 
@@ -52,19 +53,16 @@ def snaps(
 
 def ties(values: list[float], errors: list[float]) -> Iterator[list[Node]]:
     """The constants again, with those of nearly one size made equal, so that algebra can factor them out."""
-    order = sorted(range(len(values)), key=lambda i: abs(values[i]))
     groups: list[list[int]] = []
-    for i in order:
-        first = groups[-1][0] if groups else i
-        gap = abs(values[i]) - abs(values[first])
-        if groups and gap <= min(
-            _WINDOW * math.hypot(errors[i], errors[first]), 0.3 * abs(values[i])
-        ) + _FINEST * abs(values[i]):
+    for i in sorted(range(len(values)), key=lambda i: abs(values[i])):
+        first, size = groups[-1][0] if groups else i, abs(values[i])
+        window = min(_WINDOW * math.hypot(errors[i], errors[first]), _WIDEST_TIE * size) + _FINEST * size
+        if groups and size - abs(values[first]) <= window:
             groups[-1].append(i)
         else:
             groups.append([i])
     groups = [group for group in groups if len(group) > 1]
-    for chosen in [groups, *([group] for group in groups)] if len(groups) > 1 else [groups] if groups else []:
+    for chosen in [groups] * (len(groups) > 1) + [[group] for group in groups]:  # all at once, then each
         tied = list(values)
         for group in chosen:
             mean = sum(abs(values[i]) for i in group) / len(group)

@@ -26,9 +26,7 @@ _CLOSED_CONSTANT_BITS = 4.0  # more, for each constant and for a unit, where non
 _NUMBER_BITS = 1.5  # to say that an exact number is here
 _VARIABLE_BITS = 2.0  # beside the choice of column
 _ACCIDENT_BITS = 16.0  # a quantity with a unit that just happens to be a round number, as in exp(t/1 s)
-
-
-_BARE_BITS, _DOUBTFUL_ROWS = 4.0, 200
+_BARE_BITS, _DOUBTFUL_ROWS = 4.0, 200  # see `doubts`
 _FUNCTIONS = {name for name, op in OPERATORS.items() if op.rule is Rule.PURE and op.arity == 1}
 
 
@@ -125,43 +123,51 @@ class Space:
         prices = self._prices
         bits, nested = 0.0, list[bool]()  # for each finished subtree, whether it holds a function
         for op, args, value, _ in postorder(tree):
-            bits += _NUMBER_BITS * (value != 1) + number_bits(value) if op == "num" else prices[op]
-            bits -= prices["square"] * (op == "div" and args[0].op == args[1].op == "square")  # as (a/b)**2
-            bits -= prices["var"] * (op == "var" and value in self.known)
-            bits += _NESTING_BITS * (op == "pow" and args[1].op not in ("num", "const"))
-            holds = sum(nested.pop() for _ in args) > 0
-            bits += _NESTING_BITS * (holds and op in _FUNCTIONS)
+            if not args:
+                if op == "num":
+                    bits += _NUMBER_BITS * (value != 1) + number_bits(value)
+                elif op == "const" or value not in self.known:
+                    bits += prices[op]
+                nested.append(False)
+                continue
+            holds = nested.pop() | (len(args) > 1 and nested.pop())
+            bits += prices[op]
+            if op == "div" and args[0].op == args[1].op == "square":  # as cheap as (a/b)**2
+                bits -= prices["square"]
+            elif (holds and op in _FUNCTIONS) or (op == "pow" and args[1].op not in ("num", "const")):
+                bits += _NESTING_BITS
             nested.append(holds or op in _FUNCTIONS)
         return bits
 
     def bits(self, tree: Node) -> float:
         """The tree's price with its units; infinite if they are unsound."""
-        bits = self.structure_bits(tree)
         if self.bare_bits:
-            own = assign(tree, self._own_dimensions[:-1], self._own_dimensions[-1])
-            clashes = [reference.dimension for reference in own.references if not reference.benign]
-            clashes += [
-                dimension
-                for node, dimension in zip(postorder(tree), own.dimensions, strict=True)
-                if node.op == "num"
-            ]
-            return bits + sum(
-                self.bare_bits[int(base)] for base in {base for d in clashes for base in d.exponents}
-            )
-        if not self.has_units:
-            return bits
+            return self.structure_bits(tree) + self._doubt_bits(tree)
+        return self.structure_bits(tree) + (self._unit_bits(tree) if self.has_units else 0.0)
+
+    def _unit_bits(self, tree: Node) -> float:
         units = self.assign(tree)
         if units.is_pure:
-            return bits
-        bits += _CLOSED_CONSTANT_BITS * self.is_closed
-        kinds = {
-            own for node, own in zip(postorder(tree), units.dimensions, strict=True) if node in units.carriers
-        }
+            return 0.0
+        leaves = zip(postorder(tree), units.dimensions, strict=True)
+        kinds = {own for node, own in leaves if not node.args and node in units.carriers}
         kinds |= {reference.dimension for reference in units.references}
-        accidents = sum(node.op == "num" for node in units.carriers) + sum(
-            not own.benign for own in units.references
+        accidents = sum(node.op == "num" for node in units.carriers)
+        accidents += sum(not reference.benign for reference in units.references)
+        return (
+            self.unit_bits + _CLOSED_CONSTANT_BITS * self.is_closed + len(kinds) + _ACCIDENT_BITS * accidents
         )
-        return bits + self.unit_bits + len(kinds) + _ACCIDENT_BITS * accidents
+
+    def _doubt_bits(self, tree: Node) -> float:
+        """For the columns that would have to be pure numbers, if each had a unit of its own."""
+        units = assign(tree, self._own_dimensions[:-1], self._own_dimensions[-1])
+        clashes = [reference.dimension for reference in units.references if not reference.benign]
+        clashes += [
+            own for node, own in zip(postorder(tree), units.dimensions, strict=True) if node.op == "num"
+        ]
+        return sum(
+            self.bare_bits[int(base)] for base in sorted({base for own in clashes for base in own.exponents})
+        )
 
     @cached_property
     def _own_dimensions(self) -> list[Dimension]:

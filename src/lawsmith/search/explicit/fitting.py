@@ -25,6 +25,10 @@ _SIMPLEX_CALLS, _SIMPLEX_ROWS = 40, 2_000_000  # of a user's loss: for each cons
 _WIDEST_EXACT = 0.05  # a spread above this is no matter of rounding, however few the digits
 _STRAY_SHARE = 0.01  # of rows, where the source's own arithmetic may have lost more digits than ours
 _STRAY_FACTOR = 1e4
+_NOTICEABLE = 1e-9  # a relative error that no cancellation between huge terms excuses
+# Rounding errors are uniform, with a variance of step²/12. These margins allow for the fitted constants.
+_LEAST_VARIANCE, _MOST_VARIANCE = 0.4, 1.6
+_MOST_STEPS, _STRAY_STEPS = 0.7, 3.0  # the largest error, in steps; and times that for stray rows
 
 
 class Care(NamedTuple):
@@ -151,7 +155,9 @@ def _interpolates(problem: Problem, tree: Node, parameters: int) -> bool:
     if count_distinct(used[:, : 4 * parameters]) > parameters + 1:
         return False
     distinct = count_distinct(used)
-    return parameters > distinct - (2 if distinct == problem.count else 1 if distinct > 2 else 0)
+    # Repeated settings test the noise themselves, so fewer need be spare.
+    spare = 2 if distinct == problem.count else 1 if distinct > 2 else 0
+    return parameters > distinct - spare
 
 
 def _danger_bits(problem: Problem, tree: Node) -> float:
@@ -173,9 +179,9 @@ def _danger_bits(problem: Problem, tree: Node) -> float:
     cycles = (high - low)[len(factors) :] / (2 * math.pi)
     if (cycles > max(problem.count / _ROWS_A_CYCLE, 2)).any() and not problem.space.has_template:
         return math.inf
-    return _POLE_BITS * bool(((low < 0) & (high > 0))[: len(factors)].any()) + float(
-        (np.log2(1 + cycles // 2) + _STAND_IN_BITS * (cycles < 1 / 4)).sum()
-    )
+    has_pole = ((low < 0) & (high > 0))[: len(factors)].any()
+    wave_bits = np.log2(1 + cycles // 2) + _STAND_IN_BITS * (cycles < 1 / 4)
+    return float(_POLE_BITS * has_pole + wave_bits.sum())
 
 
 def _exactness(problem: Problem, program: Program, prediction: Floats) -> Exactness:
@@ -184,8 +190,7 @@ def _exactness(problem: Problem, program: Program, prediction: Floats) -> Exactn
     traced: Trace = trace(program, problem.rows if count == problem.count else problem.head(count, 1.0))
     error = np.abs(problem.y - prediction)
     magnified = np.nan_to_num(np.abs(traced.values * traced.adjoints), posinf=0.0).max(axis=0)[:count]
-    # Cancellation between huge terms must not excuse an error that a user would notice.
-    noticeable = 1e-9 * (np.abs(problem.y[:count]) + np.median(np.abs(problem.y[:count])))
+    noticeable = _NOTICEABLE * (np.abs(problem.y[:count]) + np.median(np.abs(problem.y[:count])))
     arithmetic = np.minimum(PRECISION * np.maximum(magnified, np.abs(problem.y[:count])), noticeable)
     if _within(error, arithmetic):
         return Exactness.TO_ARITHMETIC
@@ -193,11 +198,10 @@ def _exactness(problem: Problem, program: Program, prediction: Floats) -> Exactn
         return Exactness.NO
     slopes = np.abs(np.nan_to_num(traced.gradient(len(problem.X))[:, :count]))
     steps = np.vstack([slopes * problem.steps[:-1, :count], problem.steps[-1, :count], arithmetic])
-    # Rounding errors are uniform, with a variance of step²/12; the margins allow for the fitted constants.
     # The inputs' last digits may be exact after all, and excuse nothing unless errors of their size show.
-    for own, least in ((steps[-2:], 0.0), (steps, 0.4)):
+    for own, least in ((steps[-2:], 0.0), (steps, _LEAST_VARIANCE)):
         variance = 12 * np.mean(np.square(error[:count] / np.hypot.reduce(own, axis=0).clip(min=1e-300)))
-        if least <= variance < 1.6 and _within(error, 0.7 * own.sum(axis=0), 3.0):
+        if least <= variance < _MOST_VARIANCE and _within(error, _MOST_STEPS * own.sum(axis=0), _STRAY_STEPS):
             return Exactness.TO_THE_DIGITS
     return Exactness.NO
 

@@ -7,14 +7,20 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.expressions.tree import monomial
 from lawsmith.search.bank.build import Bank, Hint
 from lawsmith.search.bank.monomials import monomial_keys
 from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.problem import Problem
-from lawsmith.search.explicit.views import EXACT, LINKS, Angle, Sight, SumView
+from lawsmith.search.explicit.views import EXACT, LINKS, Angle, Sight, SumView, Term
 from lawsmith.search.linear import eliminate, solve
+
+_HIGHEST_DEGREE = 8
+_ROWS_A_TERM, _ROWS_A_RATIO_TERM = 2, 5  # of the library
+_TERM_BITS = 15.0
+_UNSOUND = 6  # so many times too many monomials are listed, since most have the wrong dimension
 
 
 def polynomials(
@@ -26,49 +32,51 @@ def polynomials(
     """
     harvester, space, rows = Harvester(problem, brief), problem.space, min(problem.count, tuning.LIBRARY_ROWS)
     for angle in angles:
-        link, prefactor, ratio = angle.link, angle.prefactor, angle.form == "ratio"
-        wanted = (space.key(space.target) - monomial_keys(space, np.array(prefactor))) * (
-            LINKS[link].power or 0
-        )
-        most = min(tuning.RATIO_SIZE if ratio else tuning.LIBRARY_SIZE, rows // (5 if ratio else 2))
-        exponents = _library(problem, columns, math.nan if ratio else wanted, most)
-        bank = Bank(
-            space, problem.X[:, :rows], (), 0, [Hint(monomial(own), 0.0, 1) for own in exponents], scans=False
-        )
-        view = SumView(problem, bank, sight, angle)
-        if harvester.harvest.is_exact or not view.applies or not len(exponents):
-            continue
-        view.base, count = view.base[:0], len(bank.members)
-        terms = [(0, g) for g in range(bool(wanted) and not space.unit_constants, count)]
-        terms += [(1, g) for g in range(1, count) if ratio]
-        vectors, scored = view.vectors(terms), []
-        price = (
-            np.array([1 + g / count for _, g in terms]) ** 4
-        )  # among exact ratios, keep the lowest degrees
-        for subset in eliminate(vectors, view.target, tuning.LIBRARY_TERMS, price):
-            error = np.square(solve(vectors[subset], view.target)[1]).sum() + EXACT * (
-                view.target @ view.target
+        key = LINKS[angle.link].key(space, np.array(angle.prefactor))
+        if is_ratio := angle.form == "ratio":
+            exponents = _library(
+                problem, columns, math.nan, min(tuning.RATIO_SIZE, rows // _ROWS_A_RATIO_TERM)
             )
-            scored.append((np.log2(error), [terms[i] for i in subset]))
-        harvester.harvest.work += tuning.LIBRARY_WORK + tuning.ELIMINATION_WORK * len(terms) ** 2 * rows
-        chosen = {
-            tuple(min(scored, key=lambda own: n / 2 * own[0] + 15 * len(own[1]))[1])
-            for n in (8, rows, 3 * rows)
-            if scored
-        }
-        for own in sorted(chosen, key=len):
-            harvester.offer_all(view.formulas(own))
+        else:
+            exponents = _library(problem, columns, key, min(tuning.LIBRARY_SIZE, rows // _ROWS_A_TERM))
+        hints = [Hint(monomial(own), 0.0, 1) for own in exponents]
+        bank = Bank(space, problem.X[:, :rows], (), 0, hints, scans=False)
+        view, count = SumView(problem, bank, sight, angle), len(bank.members)
+        if view.applies and hints:
+            view.base = view.base[:0]  # the constant, feature 0, must earn its place too
+            terms = [(0, g) for g in range(not (view.is_pure or space.unit_constants), count)]
+            terms += [(1, g) for g in range(1, count) if is_ratio]
+            harvester.harvest.work += tuning.LIBRARY_WORK + tuning.ELIMINATION_WORK * len(terms) ** 2 * rows
+            for needed in _needed(view, terms):
+                harvester.offer_all(view.formulas(needed))
+        if harvester.harvest.is_exact:
+            break
     return harvester.harvest
 
 
-def _library(problem: Problem, columns: Sequence[int], wanted: float, most: int) -> Floats:
-    """Exponents: of monomials with the wanted dimension if there are some, else of all, by rising degree."""
-    degree = max((d for d in range(1, 9) if math.comb(len(columns) + d, d) <= 6 * most), default=1)
-    picks = (pick for d in range(1, degree + 1) for pick in combinations_with_replacement(columns, d))
-    exponents = np.array([np.bincount(pick, minlength=len(problem.X)) for pick in picks], float).reshape(
-        -1, len(problem.X)
+def _needed(view: SumView, terms: list[Term]) -> list[tuple[Term, ...]]:
+    """The best of the terms as judged on few rows, on all, and more boldly; the shortest first."""
+    vectors, rows, floor = view.vectors(terms), len(view.target), EXACT * (view.target @ view.target)
+    price = np.array([1 + g / len(view.bank.members) for _, g in terms]) ** 4  # so that low degrees stay
+    subsets = list(eliminate(vectors, view.target, tuning.LIBRARY_TERMS, price))
+    errors = np.array([np.square(solve(vectors[own], view.target)[1]).sum() + floor for own in subsets])
+    bits = _TERM_BITS * np.array([len(own) for own in subsets])
+    best = {
+        int(np.argmin(bits + evidence / 2 * np.log2(errors))) for evidence in (8, rows, 3 * rows) if subsets
+    }
+    return [tuple(terms[i] for i in subsets[index]) for index in sorted(best, reverse=True)]
+
+
+def _library(problem: Problem, columns: Sequence[int], key: float, most: int) -> Floats:
+    """Exponents, by whole degrees: of the monomials with this dimension if there are some, else of all."""
+    degrees = [1] + [
+        d for d in range(2, _HIGHEST_DEGREE + 1) if math.comb(len(columns) + d, d) <= _UNSOUND * most
+    ]
+    picks = (pick for degree in degrees for pick in combinations_with_replacement(columns, degree))
+    exponents = np.reshape(
+        [np.bincount(pick, minlength=len(problem.X)) for pick in picks], (-1, len(problem.X))
     )
-    sound = ~(np.abs(monomial_keys(problem.space, exponents) - wanted) > 1e-9)
+    sound = ~(np.abs(monomial_keys(problem.space, exponents) - key) > KEY_TOLERANCE)
     if sound.sum() > 1 or not problem.space.unit_constants:
         exponents = exponents[sound]
     return exponents[exponents.sum(axis=1) < exponents[most].sum()] if len(exponents) > most else exponents

@@ -17,7 +17,9 @@ _KNEES = (4.0, 1.0, 0.25, 0.03)  # where mixed noise turns from additive to rela
 _TAILS = (4.0, 1.0)  # Student's degrees of freedom
 # What it costs to leave Gaussian noise of one kind, so that chance does not.
 _MIXED_BITS, _TAIL_BITS = 5.0, 5.0
-_MISFIT_BITS = 0.3  # a row
+_MISFIT_BITS = 0.3  # more, for each row, while the formula is poor
+# What relative noise costs for a target that spans a decade, and for one that does not.
+_WIDE_BITS, _NARROW_BITS = -3.0, 1.0
 _SPARE_ROWS = 4  # beyond the constants, before any row may be called an outlier
 _SCALE_ROWS = 20_000  # enough to fix the noise's scale
 
@@ -125,7 +127,9 @@ def likeliest(
         knees += [0.0, *(float(np.median(np.abs(problem.y))) * knee for knee in _KNEES)]
     # A quantity that spans decades is seldom measured to a fixed place; one that does not usually is.
     low, high = np.abs(problem.y).min(), np.abs(problem.y).max()
-    relative_bits = -3.0 if high > 10 * low and not problem.y.min() <= 0 <= problem.y.max() else 1.0
+    relative_bits = (
+        _WIDE_BITS if high > 10 * low and not problem.y.min() <= 0 <= problem.y.max() else _NARROW_BITS
+    )
     best = (math.inf, Noise(), 0)
     for place, (prediction, parameters, bits) in enumerate(predictions):
         heavy = _TAILS if heavy_tails and problem.count - parameters >= _SPARE_ROWS else ()
@@ -133,9 +137,8 @@ def likeliest(
         for noise in (Noise(knee, tails) for knee in own for tails in (math.inf, *heavy)):
             objective = noise.objective(problem, prediction, problem.count)
             total = objective.surprise(prediction, parameters) + bits + relative_bits * (noise.knee == 0)
-            total += (
-                misfit * problem.count * _MISFIT_BITS * ((noise.knee < math.inf) + (noise.tails < math.inf))
-            )
+            departures = (noise.knee < math.inf) + (noise.tails < math.inf)
+            total += misfit * problem.count * _MISFIT_BITS * departures
             if total < best[0]:
                 best = (total, noise, place)
     return best[1:]

@@ -13,10 +13,11 @@ from lawsmith.search.bank.build import Hint
 from lawsmith.search.bank.monomials import lengths, monomial_keys, with_dimension
 from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.collisions import collisions
+from lawsmith.search.explicit.curvature import shape
 from lawsmith.search.explicit.harvest import Brief, Harvest
 from lawsmith.search.explicit.lanes import Lane
 from lawsmith.search.explicit.library import polynomials
-from lawsmith.search.explicit.power_law import full_exponents, shape
+from lawsmith.search.explicit.power_law import full_exponents
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.selection import select
 from lawsmith.search.explicit.shapes import shapes
@@ -108,6 +109,7 @@ class Openings:
         """Polynomials in these columns; and ratios in those that the law bends along."""
         library, bare = partial(polynomials, brief=brief, sight=self.sight), self.straight
         inside = [Angle("reciprocal", bare), Angle("identity", bare, "ratio"), Angle("square", bare)]
+        inside += [Angle("square", bare, "ratio")]
         return [
             partial(
                 library, columns=columns, angles=[Angle("identity", self.none), Angle("square", self.none)]

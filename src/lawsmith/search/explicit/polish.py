@@ -34,7 +34,10 @@ from lawsmith.search.space import Space
 FEW_DIGITS = 1e-4  # a match to the table's digits, at a spread above this, may be luck
 _LUCKY_ROWS = 100  # beyond so many, ever fewer digits will do
 _MOST_TRIALS = 40  # fits for one formula
-_FACTORED_NODES = 4000  # in all the forms tried for an exact formula: some tens of milliseconds
+# In all the forms tried for an exact formula, which takes some milliseconds; for a contender; for any other.
+_FACTORED_NODES, _THOROUGH_NODES, _QUICK_NODES = 4000, 666, 250
+_SURE = 0.1  # the relative error below which constants are snapped all at once
+_UNSOUND_LOSS = 1.05  # times the spread, that a step towards a sound formula may cost
 _DIGIT_BITS = 10.0  # what a constant's digits cost where no residual can say
 _KNOWN_PRODUCTS = 12  # the shortest, tried in a constant's place
 
@@ -43,9 +46,8 @@ def rank(candidate: Candidate, objective: Objective) -> tuple[float, float]:
     """Lower is better. Exact formulas leave only rounding, so among them only length counts."""
     few_digits = FEW_DIGITS * max(1, objective.evidence / _LUCKY_ROWS)
     if candidate.exactness and candidate.spread < few_digits and candidate.bits < math.inf:
-        return -candidate.exactness, candidate.bits + candidate.parameters * _DIGIT_BITS * (
-            1 + candidate.exactness
-        )
+        digit_bits = _DIGIT_BITS * (1 + candidate.exactness)
+        return -candidate.exactness, candidate.bits + candidate.parameters * digit_bits
     return 0, candidate.length(objective)
 
 
@@ -57,10 +59,10 @@ def polish(
     tried, improved, extra = {best.tree}, True, 0
     while improved and best.spread < math.inf:
         improved = False
-        nodes = _FACTORED_NODES // (1 if best.exactness else 6 if thorough else 16)
+        nodes = _FACTORED_NODES if best.exactness else _THOROUGH_NODES if thorough else _QUICK_NODES
         forms = _variants(problem, objective, best, nodes)
         if thorough or best.exactness:
-            forms = chain(forms, map(factor, [problem], [best.tree], [nodes]))
+            forms = chain(forms, _factored(problem, best.tree, nodes))
             extra += best.size // 6
         for form in forms:
             if form not in tried and len(tried) < _MOST_TRIALS:
@@ -82,6 +84,11 @@ def factor(problem: Problem, tree: Node, nodes: int = _FACTORED_NODES) -> Node:
     return shortest(tree, space.algebra, cost, nodes)
 
 
+def _factored(problem: Problem, tree: Node, nodes: int) -> Iterator[Node]:
+    """Lazily, since it is dear and a variant often does better first."""
+    yield factor(problem, tree, nodes)
+
+
 def thawed(tree: Node) -> Node:
     """With every exact number a free constant, except simple exponents."""
 
@@ -95,7 +102,7 @@ def thawed(tree: Node) -> Node:
 
 def _is_better(other: Candidate, best: Candidate, objective: Objective) -> bool:
     if best.bits == math.inf and other.bits == math.inf:  # unsound as yet, but snapping may mend that
-        return other.spread < 1.05 * best.spread
+        return other.spread < _UNSOUND_LOSS * best.spread
     return rank(other, objective) < rank(best, objective)
 
 
@@ -144,7 +151,9 @@ def _snapped(space: Space, best: Candidate, errors: list[float], odds_bits: floa
     ]
     # Constants with a huge error are redundant: only one of them can go at a time.
     sure = {
-        i: exact for i, exact in reversed(options) if errors[i] < 0.1 * abs(leaves[i].value) or best.exactness
+        i: exact
+        for i, exact in reversed(options)
+        if errors[i] < _SURE * abs(leaves[i].value) or best.exactness
     }
     options.sort(
         key=lambda own: (own[1].value != 0, abs(leaves[own[0]].value - own[1].value) / (errors[own[0]] or 1))

@@ -1,9 +1,8 @@
-"""log|y| against the logarithms of the columns: power laws, and what bends a law away from one."""
+"""Power laws: log|y| against the logarithms of the columns."""
 
 import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,18 +15,9 @@ from lawsmith.search.length import PRECISION, description_length
 from lawsmith.search.linear import eliminate, rounded_exponents, solve
 from lawsmith.search.space import CONSTANT_BITS
 
-_STRAIGHT = 0.12  # of the strongest curvature: a column with less only multiplies the law
 _STRAIGHT_LINE = 1e-9  # logarithms that scatter less than this lie on a power law
-_ROBUST_PASSES = 4
-_MOST_FACTORS, _SCREENED_ROWS = 16, 1500
-
-
-class Shape(NamedTuple):
-    """What a quadratic in the logarithms suggests. Exponents are over all columns."""
-
-    prefactors: list[Floats]
-    curved: tuple[int, ...]  # the columns that are more than a factor
-    groups: list[Floats]  # monomials along which the law bends
+_ROBUST_PASSES, _ROBUST_WIDTH = 4, 3.0  # of reweighting; median errors past which a row counts less
+_MOST_FACTORS, _SCREENED_ROWS = 16, 1500  # columns in a power law, and rows on which they are chosen
 
 
 def log_sizes(values: Floats) -> tuple[Floats, Floats]:
@@ -77,7 +67,7 @@ def _power_laws(problem: Problem, brief: Brief, columns: Sequence[int]) -> Itera
     for weights in (1.0, np.abs(problem.y) * brief.objective.precision) if defined.any() else ():
         weights = defined * weights
         if not brief.is_glance:
-            weights = _robust(design, logs[-1], weights)
+            weights = robust_weights(design, logs[-1], weights)
         vectors, target = design * weights, logs[-1] * weights
         for subset in _subsets(vectors, target, weights.mean(), brief.is_glance):
             exact, free = np.zeros((2, len(design)))
@@ -112,44 +102,6 @@ def power_product(exponents: Floats) -> Node:
     return chain("mul", [monomial(exponents * exact), *free])
 
 
-def shape(problem: Problem, columns: Sequence[int], weights: Floats, guide: Floats | None) -> Shape:
-    """See `views.Sight` for the last two."""
-    X, guide = problem.X[list(columns)], problem.y if guide is None else guide
-    logs, defined = log_sizes(np.vstack([X, guide]))
-    logs[-1] += np.where(defined, problem.y / guide - 1, 0.0)
-    target, logs = logs[-1], logs[:-1] - logs[:-1].mean(axis=1, keepdims=True)
-    linear = np.vstack([np.ones(problem.count), logs])
-    weights = _robust(linear, target, defined * np.abs(guide) * weights)
-    steps = exponent_steps(X)
-    slopes = solve(linear * weights, target * weights)[0][1:]
-    prefactors: list[Floats] = [np.round(slopes / steps) * steps, np.round(slopes)]
-    curved, groups = np.ones(len(X), bool), list[Floats]()
-    i, j = np.triu_indices(len(X))
-    if problem.count > 2 * (len(i) + len(linear)) and len(X) > 1:
-        fitted = solve(np.vstack([linear, logs[i] * logs[j]]) * weights, target * weights)[0]
-        hessian = np.zeros((len(X), len(X)))
-        hessian[i, j] = fitted[len(linear) :]
-        hessian += hessian.T
-        widths = logs.std(axis=1)
-        bend = np.linalg.norm(hessian * np.outer(widths, widths), axis=1)
-        curved = (bend > _STRAIGHT * bend.max()) | (np.abs(slopes - prefactors[0]) > 0.1)
-        prefactors.insert(0, np.where(curved, 0.0, prefactors[0]))
-        sizes, axes = np.linalg.eigh(hessian * np.outer(curved, curved))
-        for axis in axes.T[np.argsort(-np.abs(sizes))[:2]]:
-            whole = [axis * top / np.abs(axis).max() for top in (1, 2, 3, 4)]
-            nearest = min(whole, key=lambda own: np.abs(own - own.round()).max() + 0.04 * np.abs(own).max())
-            if np.abs(nearest - nearest.round()).max() < 0.3:
-                groups += [
-                    nearest.round() * power
-                    for power in (1, -1, 0.5, -0.5)[: 2 + 2 * (np.abs(nearest).max() > 1.5)]
-                ]
-    return Shape(
-        [full_exponents(problem, columns, own) for own in prefactors],
-        tuple(column for column, bends in zip(columns, curved, strict=True) if bends),
-        [full_exponents(problem, columns, own) for own in groups],
-    )
-
-
 def _most_telling(problem: Problem, columns: Sequence[int]) -> Sequence[int]:
     """Of many columns, those that carry most of one fit on them all."""
     if len(columns) <= _MOST_FACTORS:
@@ -160,12 +112,12 @@ def _most_telling(problem: Problem, columns: Sequence[int]) -> Sequence[int]:
     return sorted(columns[i] for i in np.argsort(-shares)[:_MOST_FACTORS])
 
 
-def _robust(design: Floats, target: Floats, weights: Floats) -> Floats:
+def robust_weights(design: Floats, target: Floats, weights: Floats) -> Floats:
     """The weights, lowered on rows that a linear fit misses by far."""
     weights = robust = weights / (weights.max() or 1.0)
     for _ in range(_ROBUST_PASSES):
         errors = np.abs(target - solve(design * robust, target * robust)[0] @ design) * weights
         if errors.max() < 1e-10:
             break
-        robust = weights / np.hypot(1, errors / (3 * np.median(errors[weights > 0]) + 1e-15))
+        robust = weights / np.hypot(1, errors / (_ROBUST_WIDTH * np.median(errors[weights > 0]) + 1e-15))
     return robust

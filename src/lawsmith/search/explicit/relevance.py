@@ -6,8 +6,11 @@ from lawsmith.arrays import Floats
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.patterns import ranks
 
-_DEGREE = 5
 _ROWS = 2048
+_WAVES, _ROWS_A_WAVE = 5, 12  # half-waves along each column
+_PAIRED_WAVES = 2  # the slowest, which are multiplied by another column's
+_ROWS_A_PAIR = 8
+_SIGNIFICANT = 6.0  # in χ², beyond what the best of so many columns reaches by chance
 
 
 def varying_columns(problem: Problem) -> list[int]:
@@ -28,40 +31,42 @@ def relevant_columns(
     """
     if len(columns) <= most:
         return columns
-    places = ranks(problem.X[columns, :_ROWS])
-    unexplained, count = unexplained[:_ROWS], places.shape[1]
-    targets = np.array(
-        [ranks(unexplained), ranks(np.abs(unexplained - np.median(unexplained))), ranks(np.abs(unexplained))]
-    )
-    waves = np.cos(
-        np.arange(1, min(_DEGREE, max(count // 12, 1)) + 1)[:, None, None] * (places + 1) * (np.pi / 2)
-    )
-    waves -= waves.mean(axis=2, keepdims=True)
-    waves /= np.linalg.norm(waves, axis=2, keepdims=True).clip(min=1e-9)
+    values = unexplained[:_ROWS]
+    targets = ranks(np.array([values, np.abs(values - np.median(values)), np.abs(values)]))
+    waves = _waves(problem.X[columns, :_ROWS])
     chosen = [columns.index(column) for column in kept if column in columns][:most]
-    rest = targets
     while len(chosen) < most:
-        if chosen:
-            own = waves[:, chosen].reshape(-1, count)
-            pairs = waves[:2, chosen].reshape(-1, count)
-            pairs = (pairs[:, None] * pairs).reshape(-1, count)[: count // 8] * np.sqrt(count)
-            basis = np.vstack([np.ones(count), own, pairs]).T
-            rest = (
-                targets
-                - (
-                    basis
-                    @ np.linalg.solve(basis.T @ basis + 1e-6 * np.eye(basis.shape[1]), basis.T @ targets.T)
-                ).T
-            )
-        rest = rest / rest.std(axis=1, keepdims=True).clip(min=1e-12)
-        alone = np.square(waves @ rest.T).sum(axis=0).max(axis=1) - len(waves)
-        partners = waves[:2].reshape(-1, count) * np.sqrt(count)
-        paired = np.square((partners * rest[0]) @ waves[:2].reshape(-1, count).T).max(axis=1)
-        score = np.maximum(
-            alone, paired.reshape(-1, len(columns)).max(axis=0) - 2 * np.log(len(partners) ** 2)
-        )
-        score[chosen] = -np.inf
-        if score.max() < 2 * np.log(len(columns)) + 6 and len(chosen) >= most // 2:
+        scores = _scores(waves, _left_by(waves[:, chosen], targets))
+        scores[chosen] = -np.inf
+        if scores.max() < 2 * np.log(len(columns)) + _SIGNIFICANT and len(chosen) >= most // 2:
             break
-        chosen.append(int(np.argmax(score)))
+        chosen.append(int(np.argmax(scores)))
     return sorted(columns[i] for i in chosen)
+
+
+def _waves(X: Floats) -> Floats:
+    """Cosines along each column's ranks, at unit length, as (waves, columns, rows)."""
+    turns = np.arange(1, np.clip(X.shape[1] // _ROWS_A_WAVE, 1, _WAVES) + 1) * (np.pi / 2)
+    waves = np.cos(turns[:, None, None] * (ranks(X) + 1))
+    waves -= waves.mean(axis=2, keepdims=True)
+    return waves / np.linalg.norm(waves, axis=2, keepdims=True).clip(min=1e-9)
+
+
+def _left_by(waves: Floats, targets: Floats) -> Floats:
+    """What these columns' waves and their products leave of the targets, at unit variance."""
+    rows = targets.shape[1]
+    slow = waves[:_PAIRED_WAVES].reshape(-1, rows)
+    pairs = (slow[:, None] * slow).reshape(-1, rows)[: rows // _ROWS_A_PAIR] * np.sqrt(rows)
+    basis = np.vstack([np.ones(rows), waves.reshape(-1, rows), pairs])
+    weights = np.linalg.solve(basis @ basis.T + 1e-6 * np.eye(len(basis)), basis @ targets.T)
+    rest = targets - weights.T @ basis
+    return rest / rest.std(axis=1, keepdims=True).clip(min=1e-12)
+
+
+def _scores(waves: Floats, rest: Floats) -> Floats:
+    """For each column, the χ² that it explains alone or with its best partner, less what chance would."""
+    _, columns, rows = waves.shape
+    alone = np.square(waves @ rest.T).sum(axis=0).max(axis=1) - len(waves)
+    slow = waves[:_PAIRED_WAVES].reshape(-1, rows)
+    paired = rows * np.square((slow * rest[0]) @ slow.T).max(axis=1)
+    return np.maximum(alone, paired.reshape(-1, columns).max(axis=0) - 2 * np.log(len(slow) ** 2))

@@ -1,7 +1,7 @@
 """Everything that an explicit search knows between two rounds."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -98,7 +98,8 @@ class State:
 
     def _nearest(self, tree: Node) -> Ints:
         X = self.problem.X
-        used = tuple(range(len(X)) if len(X) <= 4 else variables(tree) or range(len(X)))
+        # Among many columns, no two rows are near each other.
+        used = tuple((len(X) > tuning.NEIGHBOUR_COLUMNS and variables(tree)) or range(len(X)))
         if used not in self._neighbours:
             self._neighbours[used] = neighbours(X[list(used)]) if used else np.zeros((1, 1), int)
         return self._neighbours[used]
@@ -110,48 +111,30 @@ class State:
 
     def settled_objective(self) -> Objective:
         """The objective that the best formulas' residuals call for."""
-        problem, objective = self.problem, self.objective
-        accurate = self.front.most_accurate
+        problem, objective, accurate = self.problem, self.objective, self.front.most_accurate
         residuals = objective.errors(self.predict(accurate.tree))
         evidence = problem.count if accurate.exactness else independent_rows(residuals[self._table_order])
         if not isinstance(objective, Likelihood):
             return objective.with_evidence(evidence)
-        few = self._few_rows
+        few, is_long = self._few_rows, problem.count > tuning.FEW_ROWS
         heavy = likeness(residuals, self._nearest(accurate.tree)) < tuning.ISOLATED
-        misfit = (
-            self.pattern.found
-            and few.count > tuning.FEW_ROWS
-            and accurate.spread > tuning.ROUGH * objective.null_spread
-        )
-        rivals = []
-        favourites = sorted(self.front, key=self.front.rank)[
-            : 1 if few.count > tuning.FEW_ROWS else tuning.FAVOURITES
+        misfit = self.pattern.found and is_long and accurate.spread > tuning.ROUGH * objective.null_spread
+        favourites = sorted(self.front, key=self.front.rank)[: 1 if is_long else tuning.FAVOURITES]
+        rivals = [
+            (program, candidate)
+            for candidate in dict.fromkeys([*favourites, accurate])
+            for program in _fits_under_each_noise(few, candidate, heavy)
         ]
-        for candidate in dict.fromkeys([*favourites, accurate]):
-            program = problem.space.encode(candidate.tree)
-            programs = [program]
-            if candidate.parameters:  # under another kind of noise, the same formula has other constants
-                relative = 1 / np.abs(few.y).clip(min=1e-300) if few.y.all() else balanced_weights(few, 0.1)
-                programs += [fit([program], few.rows.weighted(relative), 8, 1e-4)[0][0]]
-                programs += [
-                    refit(few, Noise(math.inf, tails).objective(few, few.y, 1), program, QUICK)[0]
-                    for tails in (math.inf, 1.0)[: 1 + heavy]
-                ]
-            rivals += [(own, predict(few, own), candidate) for own in programs]
-        noise, winner = likeliest(
-            few, [(values, own.parameters, own.bits) for _, values, own in rivals], heavy, misfit
-        )
+        predictions = [(predict(few, program), own.parameters, own.bits) for program, own in rivals]
+        noise, winner = likeliest(few, predictions, heavy, misfit)
         return noise.objective(problem, predict(problem, rivals[winner][0]), evidence)
 
     def read_noise(self) -> float:
         """Take up the objective that the residuals call for. Return the work that it took."""
         old, new = self.objective, self.settled_objective()
         drift = float(np.std(np.log(new.precision / old.precision)))
-        if (
-            type(new) is type(old)
-            and getattr(new, "noise", Noise()).tails == getattr(old, "noise", Noise()).tails
-            and drift < tuning.DRIFT
-        ):
+        tails = [own.noise.tails if isinstance(own, Likelihood) else None for own in (old, new)]
+        if tails[0] == tails[1] and drift < tuning.DRIFT:
             if abs(math.log(new.evidence / old.evidence)) > tuning.DRIFT:
                 self.objective = old.with_evidence(new.evidence)
                 self.front = Front(self.problem.space.language, self.objective, self.front)
@@ -176,3 +159,15 @@ class State:
             if self.problem.count <= tuning.NOISE_ROWS
             else self.problem.take(np.arange(tuning.NOISE_ROWS))
         )
+
+
+def _fits_under_each_noise(problem: Problem, candidate: Candidate, heavy_tails: bool) -> Iterator[Program]:
+    """Under another kind of noise, the same formula has other constants."""
+    yield (program := problem.space.encode(candidate.tree))
+    if candidate.parameters:
+        relative = (
+            1 / np.abs(problem.y).clip(min=1e-300) if problem.y.all() else balanced_weights(problem, 0.1)
+        )
+        yield fit([program], problem.rows.weighted(relative), 8, 1e-4)[0][0]
+        for tails in (math.inf, 1.0) if heavy_tails else (math.inf,):
+            yield refit(problem, Noise(math.inf, tails).objective(problem, problem.y, 1), program, QUICK)[0]

@@ -8,7 +8,7 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.expressions.operators import Code
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, postorder
+from lawsmith.expressions.tree import Node, variables
 from lawsmith.kernels.fit import fit, fit_packed
 from lawsmith.kernels.program import LABEL, OP, VALUE
 from lawsmith.search.explicit import tuning
@@ -19,6 +19,13 @@ from lawsmith.search.explicit.polish import thawed
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.workers import TASKS
+
+# How starting values are drawn. Shares are of all starts.
+_POWERS = (-3, -2, -1, -1, -1, 0, 0, 0, 1, 1, 2)  # of a column's size
+_LOG_WIDTHS, _LOG_SCATTER = (-4, 0.5), 0.7  # of a feature against a column's range; and of every size
+_PEAK_SHARE = 0.2  # are taken at the row where y is most extreme
+_TARGET_SHARE, _PLACE_SHARE, _POSITIVE_SHARE = 0.35, 0.15, 0.8
+_BALANCED_SHARE = 0.3  # of tasks fit their starts to relative errors
 
 
 class TemplateSchedule(Schedule):
@@ -58,10 +65,9 @@ def many_starts(problem: Problem, brief: Brief, tree: Node, rng: np.random.Gener
     named = (program[:, OP] == Code.CONST) & (program[:, LABEL] > 0)
     labels = program[named, LABEL].astype(int)
     programs = np.tile(program, (tuning.TEMPLATE_STARTS if named.any() else 1, 1, 1))
-    columns = sorted({int(node.value) for node in postorder(tree) if node.op == "var"})
-    starts = _starting_values(problem, columns, (len(programs) - 1, labels.max(initial=0) + 1), rng)
+    starts = _starting_values(problem, variables(tree), (len(programs) - 1, labels.max(initial=0) + 1), rng)
     programs[1:, named, VALUE] = starts[:, labels]
-    weights = brief.weights if rng.random() < 0.7 else balanced_weights(problem)
+    weights = brief.weights if rng.random() < 1 - _BALANCED_SHARE else balanced_weights(problem)
     rows, bounds = (
         problem.head(min(problem.count, tuning.TEMPLATE_ROWS), weights),
         np.arange(len(programs) + 1) * len(program),
@@ -82,15 +88,15 @@ def _starting_values(
     problem: Problem, columns: list[int], shape: tuple[int, int], rng: np.random.Generator
 ) -> Floats:
     """A constant is usually a size of y times a power of a size of some column, or a place along a column."""
-    X = problem.X[columns] if columns else np.ones((1, problem.count))
+
+    def now_and_then(share: float, this: Floats | float, otherwise: Floats | float) -> Floats:
+        return np.where(rng.random(shape) < share, this, otherwise)
+
+    X, y = problem.X[columns] if columns else np.ones((1, problem.count)), problem.y
     column, row = rng.integers(len(X), size=shape), rng.integers(problem.count, size=shape)
-    row = np.where(rng.random(shape) < 0.2, np.argmax(np.abs(problem.y - np.median(problem.y))), row)
-    place, width = X[column, row], np.ptp(X, axis=1)[column] * np.exp(rng.uniform(-4, 0.5, shape))
-    size = np.where(rng.random(shape) < 0.5, np.abs(place), width) ** rng.choice(
-        [-3, -2, -1, -1, -1, 0, 0, 0, 1, 1, 2], shape
-    )
-    size *= np.where(rng.random(shape) < 0.35, np.abs(problem.y[row]), 1.0) * np.exp(
-        rng.normal(0, 0.7, shape)
-    )
-    values = np.where(rng.random(shape) < 0.15, place, size * np.where(rng.random(shape) < 0.8, 1, -1))
+    row = now_and_then(_PEAK_SHARE, int(np.argmax(np.abs(y - np.median(y)))), row)
+    place, width = X[column, row], np.ptp(X, axis=1)[column] * np.exp(rng.uniform(*_LOG_WIDTHS, shape))
+    size = now_and_then(0.5, np.abs(place), width) ** rng.choice(_POWERS, shape)
+    size *= now_and_then(_TARGET_SHARE, np.abs(y[row]), 1.0) * np.exp(rng.normal(0, _LOG_SCATTER, shape))
+    values = now_and_then(_PLACE_SHARE, place, size * now_and_then(_POSITIVE_SHARE, 1, -1))
     return np.where(np.isfinite(values) & (values != 0), values, 1.0)

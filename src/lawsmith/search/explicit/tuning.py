@@ -114,6 +114,7 @@ NOISY = 0.5  # `Pattern.strength` below which they are mostly noise
 ISOLATED = 0.25  # the same for their own values, below which large ones are outliers, not misfit
 ROUGH, FIRST_ROUNDS = 0.2, 8  # of the spread with no law; until so many rounds, every formula is rough
 PATTERN_PARTS = 4  # of the best formula, along which a pattern is sought
+NEIGHBOUR_COLUMNS = 4  # with more, rows are compared in the formula's columns alone
 NOISE_GAIN = 0.95  # the spread must fall to this share before the noise is read again
 DRIFT = 0.1  # in the log of the rows' scales, or of the evidence: less is not worth scoring everything again
 FEW_ROWS, FAVOURITES = 100, 6  # with so few, so many formulas and the kind of noise are chosen together

@@ -29,6 +29,7 @@ from lawsmith.search.explicit.power_law import (
 )
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.linear import rounded_exponents, solve
+from lawsmith.search.space import Space
 
 Term = tuple[int, int]  # (family, feature)
 EXACT = 1e-20  # of the target's sum of squares: a fit that leaves less is worth checking at once
@@ -48,6 +49,10 @@ class Link(NamedTuple):
     inverse: Node
     power: float | None  # of u's dimension; None if u must have none
     largest: float = np.inf  # |u|
+
+    def key(self, space: Space, prefactor: Floats) -> float:
+        """Of the dimension of what is seen; for a link without a power, of u's."""
+        return float((space.key(space.target) - monomial_keys(space, prefactor)) * (self.power or 1))
 
 
 LINKS = {
@@ -128,7 +133,7 @@ class View(ABC):
         defined = np.isfinite(seen * weights + noise)
         self.seen, self.weights = np.where(defined, seen, 0.0), np.where(defined, weights, 0.0)
         self.noise = np.where(defined, noise, 0.0)  # y's departure from the guide, as seen
-        self.key = (space.key(space.target) - monomial_keys(space, self.exponents)) * (self.link.power or 1)
+        self.key = self.link.key(space, self.exponents)
         self.is_pure = not abs(self.key) > KEY_TOLERANCE
         keeps_sign = self.link.power in (1, -1, None)
         self.applies = bool(
