@@ -9,9 +9,9 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.errors import LawsmithError, unknown
-from lawsmith.expressions.tree import Node, substitute, var, variables
+from lawsmith.expressions.tree import Node
 from lawsmith.jobs.knowledge import read_guess, widened
-from lawsmith.jobs.setup import Progress, Watcher, frame_of, space_of
+from lawsmith.jobs.setup import Progress, Watcher, frame_of, listed, over_columns, space_of
 from lawsmith.results.equation import APPROXIMATE
 from lawsmith.results.law import Discovery, Law
 from lawsmith.results.law_assessment import LawAssessor
@@ -145,26 +145,16 @@ class _Discovery:
 
     def _starts(self, space: Space, earlier: Sequence[Law]) -> list[Node]:
         """The earlier laws and the guesses, which may be meant in coherent units or in the columns' own."""
-        given = self.settings.guesses or []
-        texts = [given] if isinstance(given, str) else given
+        texts = listed(self.settings.guesses or None)
         guesses = [read_guess(_left_side(text), self.frame, space) for text in texts]
-        converted = map(self.frame.simplified_inward, guesses)
-        return list(dict.fromkeys([*guesses, *converted, *map(self._inward, earlier)]))
+        written = [*guesses, *(over_columns(law, self.frame, "a column") for law in earlier)]
+        return list(dict.fromkeys([*guesses, *map(self.frame.simplified_inward, written)]))
 
     def _steps(self, X: Floats) -> Floats:
         steps = np.zeros(X.shape)
         for column in range(len(self.table.names)):
             steps[column] = input_steps(X[column]) * self.frame.conversions[column].factor
         return steps
-
-    def _inward(self, law: Law) -> Node:
-        for index in variables(law.tree):
-            if law.names[index] not in self.frame.names:
-                raise LawsmithError(f"the earlier model uses {law.names[index]!r}, which is not a column now")
-        places = {name: var(index) for index, name in enumerate(self.frame.names)}
-        return self.frame.simplified_inward(
-            substitute(law.tree, [places.get(name, var(0)) for name in law.names])
-        )
 
     def _column_notes(self) -> Iterator[str]:
         for name, levels, column in zip(

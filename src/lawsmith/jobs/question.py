@@ -8,9 +8,9 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.errors import LawsmithError
-from lawsmith.expressions.tree import Node, substitute, var, variables
+from lawsmith.expressions.tree import Node, var
 from lawsmith.jobs.knowledge import Template, read_guess, read_template, unnamed, widened
-from lawsmith.jobs.setup import frame_of, listed, never_negative, space_of
+from lawsmith.jobs.setup import frame_of, listed, never_negative, over_columns, space_of
 from lawsmith.results.formula import Fit, Formula
 from lawsmith.search.explicit.noise import Noise
 from lawsmith.search.explicit.objective import Objective, named_objective
@@ -92,15 +92,9 @@ class Question:
         return replace(problem, steps=steps if steps.any() else None)
 
     def _inward(self, formula: Formula) -> Node:
-        for index in variables(formula.tree):
-            if formula.names[index] not in self.frame.names:
-                raise LawsmithError(
-                    f"the earlier model uses {formula.names[index]!r}, which is not an input now"
-                )
+        tree = over_columns(formula, self.frame, "an input")
         if formula.target != self.frame.target:
             raise LawsmithError(f"the earlier model is for {formula.target!r}, not for {self.frame.target!r}")
-        places = {name: var(index) for index, name in enumerate(self.frame.names)}
-        tree = substitute(formula.tree, [places.get(name, var(0)) for name in formula.names])
         return self.frame.simplified_inward(tree if self.settings.template else unnamed(tree))
 
     def _check(self) -> None:

@@ -12,6 +12,8 @@ from lawsmith.dimensions.carried import split_quantity
 from lawsmith.dimensions.system import column_units
 from lawsmith.dimensions.units import parse_unit
 from lawsmith.errors import LawsmithError
+from lawsmith.expressions.tree import Node, substitute, var, variables
+from lawsmith.results.equation import Equation
 from lawsmith.results.frame import Frame
 from lawsmith.results.nature import look_up
 from lawsmith.search.settings import Settings
@@ -69,6 +71,15 @@ def space_of(frame: Frame, X: Floats, settings: Settings) -> Space:
 
 def never_negative(X: Floats) -> frozenset[int]:
     return frozenset(np.flatnonzero(X.min(axis=1) >= 0).tolist())
+
+
+def over_columns(earlier: Equation, frame: Frame, role: str) -> Node:
+    """An earlier result's tree, over the frame's columns of the same names."""
+    for index in variables(earlier.tree):
+        if earlier.names[index] not in frame.names:
+            raise LawsmithError(f"the earlier model uses {earlier.names[index]!r}, which is not {role} now")
+    places = {name: var(index) for index, name in enumerate(frame.names)}
+    return substitute(earlier.tree, [places.get(name, var(0)) for name in earlier.names])
 
 
 def listed(given: Any) -> list[Any]:

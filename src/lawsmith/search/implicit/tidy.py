@@ -29,8 +29,6 @@ from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.relation import Relation
 from lawsmith.search.implicit.selection import Choice, Pencil
 
-MOST_TERMS = tuning.MOST_TERMS
-
 
 def tidied(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
     """Fit a proposal, whatever its scale, and take out what it does not need."""

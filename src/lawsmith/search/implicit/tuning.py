@@ -64,19 +64,15 @@ HEAVIEST_ROW = 1e4  # times the median weight, where a guide is nearly flat
 DECADES = 10.0  # a column that spans this factor is also searched on a relative scale
 MOST_FACTORS, REPEAT_BITS = 10, 1.5  # in a term; and the price of one again, as in a square
 MOST_PAIRED = 8  # columns, up to which their sums and differences are factors too
-WIDEST_ANGLE, LARGEST_EXPONENT = (
-    20.0,
-    30.0,
-)  # a column that spreads or reaches further is not under sin or exp
+# A column that spreads or reaches further is not under sin or exp.
+WIDEST_ANGLE, LARGEST_EXPONENT = 20.0, 30.0
 NARROW = 100.0  # spreads from zero, past which a column's powers look alike
 SCANNED_COLUMNS = 5  # a scan's library grows as their square
 DEAREST_SCAN, CHEAP_SCAN = 10, 5  # cost of a recipe that takes a column, and of one that takes its powers too
 ARGUMENT_BITS = 2.0  # for such a power
 GRID_ROWS = 96  # whose range sets a grid
-REAL_POWERS, REAL_POWER_BITS = (
-    (-1.6, -0.6, 0.35, 0.7, 1.4, 2.5),
-    6.0,
-)  # from which the fitter reaches any other
+# From which the fitter reaches any other.
+REAL_POWERS, REAL_POWER_BITS = (-1.6, -0.6, 0.35, 0.7, 1.4, 2.5), 6.0
 PLAIN_TERMS = 150  # in a scan, beside those with constants inside
 
 # Selection (selection.py, tasks.py). A ratio is a mean squared distance.
@@ -132,10 +128,8 @@ MARGIN_BITS = 8.0  # by which a law must pay for its own description
 FUNCTION_BITS = 4.0  # beyond its usual price: with no target, far more sums of functions fit by luck
 EXACT_SHARE = 0.8  # of the rows, that an exact law must cover
 ROUNDED_SPREAD, UNROUNDED_SPREAD = 0.05, 1e-5  # above these, rounding is not all that is wrong
-ROUNDING_REACH, ROUNDING_EXCESS = (
-    0.7,
-    1.6,
-)  # half a step, and its variance, with room for the constants' errors
+# Half a step, and its variance, with room for the constants' errors.
+ROUNDING_REACH, ROUNDING_EXCESS = 0.7, 1.6
 HUGGING_CONSTANTS, EXACT_GAP = 3, 1e3  # with one of so many fewer, an exact law misses by this factor more
 LOST_DIGITS = 1e3  # the source's own arithmetic may have lost so much more than ours
 
@@ -154,15 +148,10 @@ FEW_CONSTANTS = 3  # with more, all different, there is nothing to factor
 SAME_SIZE = 0.02  # coefficients so near each other are probably equal
 
 # Repairs (survey.py, repairs.py)
-GUIDING_CONTRAST, WEAK_CONTRAST, LEAD_CONTRAST = (
-    3.5,
-    2.0,
-    1.5,
-)  # to be repaired; if all else fails; to be kept
-HUNCHES, SKETCH_EVIDENCE = (
-    2,
-    10,
-)  # on so few rows, a short relation that is partly right beats a long stand-in
+# To be repaired; if all else fails; to be kept.
+GUIDING_CONTRAST, WEAK_CONTRAST, LEAD_CONTRAST = 3.5, 2.0, 1.5
+# On so few rows, a short relation that is partly right beats a long stand-in.
+HUNCHES, SKETCH_EVIDENCE = 2, 10
 REPAIR_ROUNDS, NEW_COLUMNS = 3, 2  # each may add a term or two, and so many columns
 GUIDED_TERMS, UNEARNED_TERMS = 1000, 500  # a guided beam sees the cheapest; the rest must earn a place
 GUIDED_ROWS = 384  # what a guide leaves is mostly noise
@@ -196,10 +185,8 @@ VUONG_BITS = 2.5  # about two standard deviations
 RIVALS, RIVAL_BITS, CONTENDER_BITS = 3, 6.0, 20.0  # listed if so near; and so near before polishing
 RIVAL_SPREAD = 1.5  # an approximate law has as rivals the shorter ones within this factor of it
 REWORDINGS, AS_CLOSE = 3, 2.0  # tried for a law; equally true ones may differ by this factor in distance
-INDEPENDENCE_ROWS, PARALLEL = (
-    128,
-    1e-5,
-)  # with less of its normal along the laws, a relation follows from them
+# With less of its normal along the laws, a relation follows from them.
+INDEPENDENCE_ROWS, PARALLEL = 128, 1e-5
 BLURRED = 4.0  # a relation so many times vaguer along the other laws than across itself only restates them
 SURE_CONTRAST = 1e3  # unless it keeps this much
 DOUBLING_BITS, AMPLE_CONTRAST = 25.0, 12.0  # the least contrast doubles for each so many bits, up to this
@@ -212,12 +199,8 @@ PATTERN_ROWS = 512  # whose neighbours are compared
 # Work, as measured for each thing that is counted
 COLUMN_WORK, THICKNESS_WORK, TASK_WORK = 5e-4, 2e-3, 2e-3
 VALUE_WORK, SCREEN_WORK = 2e-8, 4e-8  # for a term on a row
-GROWTH_WORK, SCORE_WORK, SCORE_PAIR_WORK, PRODUCT_WORK = (
-    6e-4,
-    1e-8,
-    4e-10,
-    1e-10,
-)  # a beam's step, and its parts
+# A beam's step, and its parts.
+GROWTH_WORK, SCORE_WORK, SCORE_PAIR_WORK, PRODUCT_WORK = 6e-4, 1e-8, 4e-10, 1e-10
 EIGEN_WORK, CUBE_WORK = 1e-4, 2e-9
 HOLDING_NODE_WORK, FAILING_NODE_WORK = 1.8e-4, 7e-5  # to tidy a relation
 INDEPENDENCE_WORK, STAND_IN_WORK = 4e-4, 4e-3

@@ -10,7 +10,7 @@ from lawsmith.expressions.tree import Node
 from lawsmith.search.implicit.geometry import projected
 from lawsmith.search.implicit.problem import Cloud
 from lawsmith.search.implicit.run import Proposals
-from lawsmith.search.implicit.tidy import MOST_TERMS
+from lawsmith.search.implicit.tuning import MOST_TERMS
 from lawsmith.search.milp import tuning
 from lawsmith.search.milp.algorithm import Algorithm
 from lawsmith.search.milp.pool import Cases
