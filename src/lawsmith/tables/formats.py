@@ -31,7 +31,7 @@ def _text(data: bytes, choices: Choices) -> Sheet:
 def _workbook(data: bytes, choices: Choices) -> Sheet:
     """By way of text, a line to a row, since sheets have titles, units and totals as text files do."""
     notes: list[str] = []
-    with _reading("an Excel workbook", "python_calamine", "excel") as calamine:
+    with _reading("an Excel workbook", "python_calamine") as calamine:
         try:
             book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         except calamine.CalamineError as error:
@@ -114,12 +114,13 @@ def read_sheet(data: bytes, choices: Choices) -> Sheet:
 
 
 @contextmanager
-def _reading(kind: str, library: str, extra: str) -> Iterator[Any]:
+def _reading(kind: str, library: str, extra: str = "") -> Iterator[Any]:
     """The library, with its absence and its errors turned into messages."""
     try:
         module = import_module(library)
     except ImportError:
-        raise LawsmithError(f"reading {kind} needs {library}: pip install 'lawsmith[{extra}]'") from None
+        package = f"'lawsmith[{extra}]'" if extra else library
+        raise LawsmithError(f"reading {kind} needs {library}: pip install {package}") from None
     try:
         yield module
     except (LawsmithError, MemoryError):
