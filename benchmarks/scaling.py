@@ -1,4 +1,4 @@
-"""Cores, rows, columns, budgets, prediction and start-up: `python -m benchmarks.scaling [PART ...]`."""
+"""Cores, sizes, budgets, prediction, memory and start-up: `python -m benchmarks.scaling [PART ...]`."""
 
 import argparse
 import os
@@ -8,8 +8,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sympy
+from loky import get_reusable_executor
+from scipy.special import j0
 
 from lawsmith import LawFinder, SymbolicRegressor
 
@@ -38,10 +41,16 @@ def easy(X: pd.DataFrame) -> pd.Series:
 
 
 def hard(X: pd.DataFrame) -> pd.Series:
-    """Too long to find within these budgets, so that a search spends them whole."""
-    return (
-        np.sin(X.a * X.b) ** 3 * np.log(X.a + X.b**2) + np.sqrt(X.a + np.tanh(X.b * X.c)) / np.cosh(X.c)
-    ).rename("y")
+    """No formula can match a Bessel function, so a search spends its whole budget."""
+    return (j0(X.a * X.b / 2) * X.c + np.sqrt(X.a + np.tanh(X.b * X.d / 8))).rename("y")
+
+
+def hard_laws(rows: int) -> pd.DataFrame:
+    """The same for implicit laws: two of them, with a little noise on every column."""
+    X = table(rows, 6)
+    a, b, c, d, e, f = X.to_numpy().T
+    X = X.assign(y=j0(a) * b + np.log(a + c**2), z=np.tanh(d * e / 9) * j0(f / 2 + d / 3))
+    return X + 0.002 * X.std().to_numpy() * np.random.default_rng(1).normal(size=X.shape)
 
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> float:
@@ -59,15 +68,27 @@ def warm_up() -> None:
 
 
 def cores() -> None:
+    """The first run on two cores starts a helper process, and the second finds it ready."""
     X = table(1000, 4)
-    for effort in (1, 3):
-        one, two = (
-            timed(partial(SymbolicRegressor(effort=effort, n_jobs=n).fit, X, hard(X))) for n in (1, 2)
-        )
-        print(f"effort {effort}: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f}×")
-    rounded = X.assign(y=easy(X) + 0.1 * hard(X))
-    one, two = (timed(partial(LawFinder(n_jobs=n).fit, rounded)) for n in (1, 2))
-    print(f"implicit: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f}×")
+    jobs = {"formula": (SymbolicRegressor, (X, hard(X))), "laws": (LawFinder, (hard_laws(1000),))}
+    LawFinder(effort=0.3, n_jobs=1).fit(hard_laws(1000))  # loads its kernels
+    for (name, (estimator, data)), effort in product(jobs.items(), (1, 3)):
+        one, cold, warm = (timed(partial(estimator(effort=effort, n_jobs=n).fit, *data)) for n in (1, 2, 2))
+        gains = f"{one / cold:.2f}× on two, then {one / warm:.2f}×"
+        print(f"{name}, effort {effort}: {one:.1f} s on one core; {gains}", flush=True)
+        get_reusable_executor().shutdown()
+
+
+def memory(minutes: int = 10) -> None:
+    """Linux only."""
+    X, levels = table(1000, 4), list[str]()
+    with ThreadPoolExecutor(1) as thread:
+        search = thread.submit(SymbolicRegressor(seconds=60 * minutes, n_jobs=1).fit, X, hard(X))
+        while not wait([search], timeout=60).done:
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            levels.append(f"{pages * resource.getpagesize() / 2**20:.0f}")
+    result = search.result().result_
+    print(f"MB at each minute: {', '.join(levels)}; stopped by {result.stopped} at {result.seconds:.0f} s")
 
 
 def _one_size(rows: int, columns: int) -> str:
@@ -92,7 +113,7 @@ def budgets() -> None:
             f"fit {method}": (SymbolicRegressor(method=method), (X, y)) for method in ("auto", "dcsr", "milp")
         }
         jobs |= {
-            f"laws {method}": (LawFinder(method=method), (X.assign(y=y),)) for method in ("auto", "milp")
+            f"laws {method}": (LawFinder(method=method), (hard_laws(rows),)) for method in ("auto", "milp")
         }
         for name, (model, data) in jobs.items():
             if rows == 1000:
@@ -133,7 +154,7 @@ def command() -> None:
             print(f"{label}: {seconds:.2f} s, {usage.ru_maxrss / 1024:.0f} MB, status {status}")
 
 
-PARTS = {part.__name__: part for part in (command, sizes, cores, budgets, prediction)}
+PARTS = {part.__name__: part for part in (command, sizes, cores, budgets, prediction, memory)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

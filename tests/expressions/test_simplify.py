@@ -89,3 +89,10 @@ def test_a_coefficient_that_vanishes_leaves_the_formula_as_it_was():
     vanishing = call("div", var(0), call("exp", const(800.0)))
     tree = call("div", var(1), call("add", vanishing, call("mul", const(2.0), var(1))))
     assert simplify(tree) == tree
+
+
+def test_a_square_is_completed_in_exponentials():
+    tree = parse("4*exp(-2*x) - 12*exp(-x) + 9", "x")
+    short, x = shortest(tree), np.linspace(0, 3, 20)[None]
+    assert Text("x")(short).count("exp") == 1
+    np.testing.assert_allclose(values(short, x, 20), (2 * np.exp(-x[0]) - 3) ** 2)

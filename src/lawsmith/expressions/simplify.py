@@ -20,6 +20,7 @@ from lawsmith.expressions.tree import Node, call, constants, postorder, rewrites
 
 _MOST_TERMS = 40  # that multiplying out may produce
 _DETOUR = 10  # nodes past twice the best size: a larger form seldom leads back to a shorter one
+_EQUAL = 1e-9  # of two fitted numbers, whose last digits are rounding
 _PLAIN = Algebra()
 
 
@@ -166,16 +167,15 @@ def _common_powers(group: tuple[Factors, ...]) -> Factors:
 
 def _completed_squares(terms: Terms, algebra: Algebra) -> Iterator[Terms]:
     """a² ± 2ab + b² as (a ± b)²."""
-    squares = [f for f in terms if all(exponent % 2 == 0 for _, exponent in f)]
-    for first, second in combinations(squares, 2):
-        a, b = (tuple((base, exponent / 2) for base, exponent in f) for f in (first, second))
+    roots = {f: root for f in terms if (root := _root(f, terms, algebra)) is not None}
+    for (first, a), (second, b) in combinations(roots.items(), 2):
         cross = merged(a, b)
         middle = terms.get(cross, 0.0)
-        if abs(middle / terms[first] * (middle / terms[second]) / 4 - 1) < 1e-9:
+        if abs(middle / terms[first] * (middle / terms[second]) / 4 - 1) < _EQUAL:
             ratio = terms[cross] / (2 * terms[first])
             ratio = (
                 float(round(ratio))
-                if abs(abs(ratio) - 1) < 1e-9
+                if abs(abs(ratio) - 1) < _EQUAL
                 else derived(ratio, terms[cross], terms[first])
             )
             square = algebra.terms(call("square", algebra.tree({a: 1.0, b: ratio})))
@@ -183,6 +183,28 @@ def _completed_squares(terms: Terms, algebra: Algebra) -> Iterator[Terms]:
             for part in algebra.multiply({(): terms[first]}, square).items():
                 add_into(total, *part)
             yield total
+
+
+def _root(factors: Factors, terms: Terms, algebra: Algebra) -> Factors | None:
+    """The square root, if the powers are even. That of exp(2u) is exp(u), if another term has it."""
+    root = []
+    for base, exponent in factors:
+        if exponent % 2 == 0:
+            root.append((base, exponent / 2))
+        elif base.op == "exp":
+            others = (other for own in terms for other, _ in own if other.op == "exp")
+            if not (half := next((other for other in others if _is_half(other, base, algebra)), None)):
+                return None
+            root.append((half, exponent))
+        else:
+            return None
+    return tuple(sorted(root))
+
+
+def _is_half(first: Node, second: Node, algebra: Algebra) -> bool:
+    """Of two functions' arguments."""
+    half, whole = (algebra.terms(node.args[0]) for node in (first, second))
+    return half.keys() == whole.keys() and all(abs(2 * half[f] / whole[f] - 1) < _EQUAL for f in whole)
 
 
 def _absorptions(terms: Terms, algebra: Algebra) -> Iterator[Terms]:

@@ -10,7 +10,7 @@ from lawsmith.kernels.program import Rows
 from lawsmith.search.space import Space
 from lawsmith.search.workers import Memo
 
-_BANKS, _SMALL_BANKS = 3, 24  # remembered; the largest takes about 200 MB, a small one 8
+_BANKS = 3  # remembered; the largest takes about 100 MB
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,6 @@ class Problem:
     places: Ints  # where each row stands in the table
     steps: Floats | None = None  # the last digit's worth in the leading rows of X and y; None if unrounded
     memo: Memo = field(default_factory=lambda: Memo(_BANKS), init=False)
-    small_memo: Memo = field(default_factory=lambda: Memo(_SMALL_BANKS), init=False)
 
     @property
     def count(self) -> int:

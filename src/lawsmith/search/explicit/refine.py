@@ -8,11 +8,10 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, const, num, postorder, transform
+from lawsmith.expressions.tree import Node
 from lawsmith.kernels.fit import fit, fit_packed
 from lawsmith.kernels.graft import graft
 from lawsmith.kernels.program import BLOCK, OP, Program, Rows, pack
-from lawsmith.search.bank.build import Bank
 from lawsmith.search.explicit import tuning
 from lawsmith.search.explicit.fitting import predict
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
@@ -27,12 +26,14 @@ from lawsmith.search.explicit.moves import (
     plain_grafts,
     screened_grafts,
 )
-from lawsmith.search.explicit.parts import hints_from, inner_parts
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.length import PRECISION
-from lawsmith.search.space import Space
 
 _SAME = 3e-5  # two variants whose errors agree so well are taken for one
+_AS_EXACT, _ERROR_BITS = (
+    4.0,
+    4.0,
+)  # times the error that rounding leaves; and bits for each doubling past that
 
 
 def refine(
@@ -47,26 +48,24 @@ def refine(
     """A task: walk from each start in turn, while that finds leading formulas, until `work` is spent."""
     harvester = Harvester(problem, brief)
     for lead, taste in starts:
-        knee = None if noisy else tuning.KNEES[rng.integers(len(tuning.KNEES))]
         for _ in range(tuning.LONGEST_WALK):
             if harvester.harvest.work > work or harvester.harvest.is_exact:
                 return harvester.harvest
-            if knee is not None:
-                weights = balanced_weights(problem, knee)
-            elif brief.objective.reweights:
-                weights = brief.objective.weights(
-                    predict(problem, problem.space.encode(lead.tree)), tuning.WEIGHT_CARE
-                )
-            else:
-                weights = brief.objective.precision
             harvester.harvest.visited.append(lead)
-            family = [lead, *Step(harvester, lane, weights, rng).improve(lead, taste, noisy)]
+            step = Step(harvester, lane, _weights_near(problem, brief, lead.tree), rng)
+            family = [lead, *step.improve(lead, taste, noisy)]
             bits, spreads = np.array([(own.bits, own.spread) for own in family]).T
-            best = int(np.argmin(brief.leaders.priority(bits, spreads, taste, np.eye(len(family))[0])))
-            if not best:
+            visits = np.eye(len(family))[0]
+            if not (best := int(np.argmin(brief.leaders.priority(bits, spreads, taste, visits)))):
                 break
             lead = family[best]
     return harvester.harvest
+
+
+def _weights_near(problem: Problem, brief: Brief, tree: Node) -> Floats:
+    if not brief.objective.reweights:
+        return brief.objective.precision
+    return brief.objective.weights(predict(problem, problem.space.encode(tree)), tuning.WEIGHT_CARE)
 
 
 def shrink(problem: Problem, brief: Brief, lane: Lane, tree: Node, rng: np.random.Generator) -> Harvest:
@@ -91,30 +90,8 @@ class Step:
         sites, error = self._sites(simplify(lead.tree, self.space.loose_algebra) if loose else lead.tree)
         if sites is None:
             return []
-        as_it_was = fit([self.space.encode(lead.tree)], self.rows, tuning.FIRST_FIT)[1][0]
-        if error < tuning.FREED_GAIN * as_it_was and (freed := self.harvester.offer(sites.program)):
-            return [freed]
-        bank = self._local_bank(lead.tree) if self.rng.random() < tuning.LOCAL_SHARE else self.bank
-        moves, places = all_moves(sites)
-        shelf = self._shelf(bank)
-        flops = 2 * (int(sites.is_constant.sum()) + 2) * self.count * (shelf[1] - shelf[0] + 1)
-        chosen = self.rng.permutation(len(moves))[
-            : max(int(tuning.SCREEN_FLOPS / flops), tuning.FEWEST_MOVES)
-        ]
-        self.harvester.harvest.work += tuning.FLOP_WORK * flops * len(chosen)
-        evidence = tuning.EVIDENCES[self.rng.integers(len(tuning.EVIDENCES))] * (
-            self.count / 32 if noisy else 1
-        )
         thrift = 1 if self.count <= 2 * BLOCK else tuning.THRIFT
-        lines = screened_grafts(
-            sites,
-            bank,
-            shelf,
-            [moves[i] for i in chosen],
-            places[chosen],
-            evidence,
-            -(-tuning.PICKS // thrift),
-        )
+        screened = self._screened(sites, -(-tuning.PICKS // thrift), noisy)
         offset = lead.bits - self._bits(*pack([sites.program]))[0]
 
         def priority(errors: Floats, bits: Floats) -> Floats:
@@ -125,9 +102,9 @@ class Step:
             stale = (np.abs(ratio - 1) < _SAME) | ((ratio > tuning.WORST_LOSS) & (place > -0.1))
             return np.where(stale, np.inf, place + bits / taste.tilt)
 
-        others = [self.space.encode(form) for form in _exponent_forms(self.space, lead.tree)]
+        # Some of the best will prove to be known already.
         best = self._best_variants(
-            sites, bank, lines, tuning.BENDS // thrift, others, priority, 2 * tuning.VARIANTS_OFFERED
+            sites, screened, tuning.BENDS // thrift, priority, 2 * tuning.VARIANTS_OFFERED
         )
         return list(islice(filter(None, map(self.harvester.offer, best)), tuning.VARIANTS_OFFERED))
 
@@ -139,18 +116,31 @@ class Step:
         own_bits = self._bits(*pack([sites.program]))[0]
 
         def priority(errors: Floats, bits: Floats) -> Floats:
-            return np.where(bits < own_bits, bits + 4 * np.log2(errors / error).clip(min=2), np.inf)
+            return np.where(
+                bits < own_bits, bits + _ERROR_BITS * np.log2(np.maximum(errors / error, _AS_EXACT)), np.inf
+            )
 
         self.harvester.offer(sites.program, eager=True)
-        for bank in (self.bank, self._local_bank(tree)):
-            lines = screened_grafts(sites, bank, (0, len(bank.members)), moves, places, 16.0, 1)
-            for program in self._best_variants(sites, bank, lines, 0, [], priority, 1):
-                if fit([program], self.rows, 0)[1][0] < 4 * error:
-                    self.harvester.offer(program, eager=True)
+        screened = screened_grafts(sites, self.bank, (0, len(self.bank.members)), moves, places, 16.0, 1)
+        for program in self._best_variants(sites, screened, 0, priority, 1):
+            if fit([program], self.rows, 0)[1][0] < _AS_EXACT * error:
+                self.harvester.offer(program, eager=True)
 
-    def _shelf(self, bank: Bank) -> tuple[int, int]:
-        width = tuning.WIDTHS[self.rng.integers(len(tuning.WIDTHS))]
-        if len(bank.members) < 1.1 * tuning.LOCAL_FEATURES:
+    def _screened(self, sites: Sites, picks: int, noisy: bool) -> list[tuple[float, ...]]:
+        """The best features on a random shelf of the bank, for as many random moves as can be afforded."""
+        (moves, places), (first, last) = all_moves(sites), self._shelf()
+        flops = 2 * (int(sites.is_constant.sum()) + 2) * self.count * (last - first + 1)
+        affordable = max(int(tuning.SCREEN_FLOPS / flops), tuning.FEWEST_MOVES)
+        chosen = self.rng.permutation(len(moves))[:affordable]
+        self.harvester.harvest.work += tuning.FLOP_WORK * flops * len(chosen)
+        evidence = float(self.rng.choice(tuning.EVIDENCES)) * (self.count / tuning.NOISY_ROWS if noisy else 1)
+        moves = [moves[i] for i in chosen]
+        return screened_grafts(sites, self.bank, (first, last), moves, places[chosen], evidence, picks)
+
+    def _shelf(self) -> tuple[int, int]:
+        """A range of the bank: some of the exact features, or of those with constants inside."""
+        bank, width = self.bank, int(self.rng.choice(tuning.WIDTHS))
+        if len(bank.members) < tuning.WIDTHS[1]:
             return 0, len(bank.members)
         if self.rng.random() < tuning.SCANNED_SHARE:
             return bank.scanned, min(bank.scanned + 2 * width, len(bank.members))
@@ -167,26 +157,24 @@ class Step:
     def _best_variants(
         self,
         sites: Sites,
-        bank: Bank,
         screened: list[tuple[float, ...]],
         bends: int,
-        others: list[Program],
         priority: Callable[[Floats, Floats], Floats],
         count: int,
     ) -> list[Program]:
-        """Graft, and fit briefly; fit the best few and the `others` well; return the best of those."""
+        """Graft, and fit briefly; fit the best few well; return the best of those."""
         lines = np.concatenate([np.reshape(screened, (-1, 6)), plain_grafts(sites, bends, self.rng)])
         if not len(lines):
             return []
         features, lines[:, 3] = np.unique(lines[:, 3].astype(int), return_inverse=True)
-        donors = pack([bank.program(g) for g in features.tolist()])
+        donors = pack([self.bank.program(g) for g in features.tolist()])
         patterns = catalogue(self.space.language).packed
         packed, bounds = graft(sites.program, sites.starts, patterns, donors, as_grafts(lines))
         errors = fit_packed(packed, bounds, self.rows, tuning.FIRST_FIT, 1e-3) + self.floor
         errors[np.diff(bounds) > self.space.language.max_size + 2 * tuning.SIZE_SLACK] = np.inf
         self.harvester.harvest.work += tuning.VARIANT_NODE_ROW_WORK * len(packed) * max(self.count, BLOCK)
         best = _distinct(errors, priority(errors, self._bits(packed, bounds)), tuning.FINALISTS)
-        if not (programs := [packed[bounds[i] : bounds[i + 1]] for i in best] + others):
+        if not (programs := [packed[bounds[i] : bounds[i + 1]] for i in best]):
             return []
         programs, errors = fit(programs, self.rows, tuning.SECOND_FIT, 3e-6)
         errors += self.floor
@@ -194,46 +182,6 @@ class Step:
 
     def _bits(self, packed: Program, bounds: Ints) -> Floats:
         return np.add.reduceat(self.space.opcode_bits[packed[:, OP].astype(int)], bounds[:-1])
-
-    def _local_bank(self, tree: Node) -> Bank:
-        """Functions of one or two of the formula's own parts, far deeper than the lane's bank goes."""
-        holes = [
-            node.args[0] for node in postorder(tree) if node.op == "hole" and node.label == self.lane.hole
-        ]
-        parts = inner_parts(self.space, holes[0] if holes else tree)
-        if not parts:
-            return self.bank
-        chosen = sorted(
-            {
-                parts[i]
-                for i in self.rng.integers(len(parts), size=1 + (self.rng.random() < tuning.TWO_PARTS_SHARE))
-            }
-        )
-        hints = tuple(hint for part in chosen for hint in hints_from(self.space, part, len(chosen)))
-        lane = Lane((), tuning.LOCAL_FEATURES * BLOCK // max(self.count, BLOCK), self.count, hints)
-        problem = self.harvester.problem
-        self.harvester.harvest.work += lane.work * tuning.FRESH_SHARE
-        return problem.small_memo.get(lane, lambda: lane.build(problem))
-
-
-def _exponent_forms(space: Space, tree: Node) -> list[Node]:
-    """The formula with its exponents rounded to halves, and with all of them set free."""
-
-    def rounded(node: Node) -> Node:
-        free = node.op == "pow" and node.args[1].op == "const" and abs(node.args[1].value) < 20
-        return node._replace(args=(node.args[0], num(round(2 * node.args[1].value) / 2))) if free else node
-
-    def freed(node: Node) -> Node:
-        if node.op in ("var", "add") and space.algebra.is_positive(node):
-            return Node("pow", (node, const(1.0 + 1e-6)))
-        return node
-
-    if space.has_template:
-        return []
-    forms = [transform(tree, rounded)] if any(node.op == "pow" for node in postorder(tree)) else []
-    if "pow" in space.language.usable and (space.unit_constants or not space.has_units):
-        forms.append(transform(tree, freed))
-    return [simplify(form, space.loose_algebra) for form in forms if form != tree]
 
 
 def _distinct(errors: Floats, priorities: Floats, count: int) -> list[int]:

@@ -9,7 +9,6 @@ from lawsmith.search.explicit.fitting import Candidate, Exactness
 from lawsmith.search.explicit.harvest import Harvest
 from lawsmith.search.explicit.schedule import Schedule, Task
 from lawsmith.search.explicit.state import State
-from lawsmith.search.length import PRECISION
 from lawsmith.search.space import CONSTANT_BITS
 from lawsmith.search.workers import Workers
 
@@ -64,7 +63,7 @@ def is_solved(state: State) -> bool:
     if state.problem.count - best.parameters < _SPARE_ROWS and best.size > 1:
         return False
     if best.exactness == Exactness.TO_ARITHMETIC:
-        return best.parameters <= tuning.SERIES_CONSTANTS or best.spread < 2 * PRECISION
+        return best.parameters <= tuning.SERIES_CONSTANTS or best.spread < tuning.SERIES_SPREAD
     return bool(best.exactness) and any(
         best.parameters <= constants and best.spread < spread and state.problem.count >= rows
         for constants, spread, rows in tuning.SURE_MATCHES

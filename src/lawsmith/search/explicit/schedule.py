@@ -105,17 +105,14 @@ class Schedule:
         Rounds end with walks, which are short and even, so that no core waits long for another.
         """
         state, openings, noisy = self.state, self._openings(cycle + 1), self._needs_many_rows
-        size, beam = (
-            (tuning.NOISY_BANK, tuning.NOISY_BEAM) if noisy else (tuning.CLEAN_BANK, tuning.CLEAN_BEAM)
-        )
+        size = tuning.NOISY_BANK if noisy else tuning.CLEAN_BANK
         parts = self._parts() if cycle else []
         lane = self._lane(openings, size, parts)
 
         def with_walks(tasks: list[Task], work: float = tuning.TASK_WORK) -> list[Task]:
             return tasks + self.walks(lane, TASKS, work, evolve=True)
 
-        # At first a poor fit can pass for noise, so collisions are tried in any case.
-        may_be_clean = state.pattern.found and self._has_digits and not (cycle and state.is_noisy)
+        may_be_clean = state.pattern.found and self._has_digits and not state.is_noisy
         if may_be_clean and (cycle == 0 or cycle % 2):
             columns = openings.columns if cycle % 4 == 1 else openings.shape.curved or openings.columns
             wide = self._charged(Lane(columns, *tuning.WIDE_BANK, lane.hints, scans=False))
@@ -127,7 +124,7 @@ class Schedule:
             tasks += openings.libraries(brief, openings.columns)
         if cycle < 2 or cycle % 4 == 3:
             yield with_walks(tasks + openings.shapes(brief, lane), tuning.TASK_WORK / 2)
-        yield with_walks(openings.views(state.brief(), lane, beam, openings.turn(cycle)))
+        yield with_walks(openings.views(state.brief(), lane, tuning.CYCLE_BEAM, openings.turn(cycle)))
         yield with_walks(
             [] if state.is_rough else piece_tasks(state, _solve_briefly, self.rngs(tuning.PIECES))
         )

@@ -65,13 +65,6 @@ def _forward(view: View, beam: Beam, harvest: Harvest) -> list[tuple[float, tupl
         best.append((errors[winner], choices[winner][0]))
         if errors[winner] < 2 * floor:
             break
-        if not depth:
-            family = view.families[0]
-            cheapest = family.features.take(np.flatnonzero(family.is_sound)[: beam.pairs])
-            choices += [
-                (((0, g),), bits)
-                for g, bits in zip(cheapest.numbers.tolist(), cheapest.bits.tolist(), strict=True)
-            ]
     return best
 
 

@@ -12,7 +12,6 @@ class Beam(NamedTuple):
     depth: int  # terms
     evidence: float  # rows pretended: the fewer, the cheaper the features picked
     swaps: bool = False  # whether the best sums try another feature in each term's place
-    pairs: int = 0  # so many of the cheapest features each get a second term, however badly they fit alone
 
 
 class Size(NamedTuple):
@@ -40,7 +39,6 @@ ROWS_A_COLUMN = 3  # with fewer, any columns would fit
 FIRST_BANK, CLEAN_BANK, NOISY_BANK = Size(1500, 128), Size(12_000, 128), Size(4000, 768)
 LONG_SUM_BANK, PIECE_BANK = Size(1500, 768), Size(4000, 128)
 WIDE_BANK, SHRINKING_BANK = Size(60_000, 32), Size(20_000, 32)  # for collisions
-LOCAL_FEATURES = 2500  # in a bank on one formula's parts
 GROUP_COST, OUTSIDER_COST = 3, 9  # as cheap as a column, and dear enough not to be built on
 PARTS, PART_COST = 3, 3  # of leads, that a new bank builds on as cheaply as on columns
 PART_TILTS = (15, 30) * 6  # the leads that parts are drawn from; see `Standings.priority`
@@ -48,7 +46,7 @@ LARGEST_PART = 14  # nodes
 
 # Views. Beams narrow where many are run.
 FIRST_BEAM, PIECE_BEAM, SHAPE_BEAM = Beam(8, 3, 32), Beam(4, 2, 32), Beam(10, 2, 24)
-CLEAN_BEAM, NOISY_BEAM = Beam(8, 4, 48, swaps=True, pairs=40), Beam(8, 4, 48, swaps=True)
+CYCLE_BEAM = Beam(8, 4, 48, swaps=True)
 LONG_SUM_BEAMS = Beam(2, 9, 150, swaps=True), Beam(2, 9, 600, swaps=True)
 PREFACTORS = 2  # tried in each cycle, in turn
 SUMS_OFFERED = 2  # of each length, from one task's views
@@ -87,16 +85,13 @@ NEARLY_EXACT = 1e-5  # a spread that may be exact to the table's digits, or once
 # Refinement
 STARTS, LONGEST_WALK = 10, 4  # for one task, which seldom gets through them all; and steps from each
 TILTS = (8.0, 50.0)  # the range from which each walk draws how much it minds length
-KNEES = (None, None, 1.0, 0.0)  # how a walk weighs the rows: by the objective, or see `balanced_weights`
 LEAST_KNEE = 0.03  # of the mean |y|, for a target that changes sign
 WEIGHT_CARE = 0.2  # see `Objective.weights`: a search must not chase the few rows that happen to fit
 LOOSE_SHARE = 0.7  # of steps free every coefficient first; the rest keep ties and exact numbers
-FREED_GAIN = 0.5  # if that cuts the error so far, it is the step
-LOCAL_SHARE, TWO_PARTS_SHARE = 0.3, 0.3  # of steps draw features from one of the formula's parts; or two
 SCANNED_SHARE = 0.35  # of steps look among the features with constants inside
 WIDTHS = (600, 2500, 10_000)  # how far into the bank a step looks
 SCREEN_FLOPS, FEWEST_MOVES = 5e8, 6  # for one step: a deep look tries fewer moves
-EVIDENCES = (8, 16, 48)  # see `Beam.evidence`
+EVIDENCES, NOISY_ROWS = (8, 16, 48), 32  # see `Beam.evidence`; under noise, so much for each so many rows
 PICKS, BENDS = 4, 96  # features for each move, and random bends: a fit costs only microseconds
 THRIFT = 3  # so many times fewer of both on many rows, which make each fit dear and screening sure
 FIRST_FIT, SECOND_FIT, FINALISTS = 5, 30, 24  # iterations for all variants, and for the best few
@@ -124,7 +119,7 @@ NOISE_ROWS = 1024
 SHORT_ENOUGH, CLUMSY = 40.0, 75.0  # bits: an exact formula is worth shrinking; and worth seeking afresh
 # A match to the table's digits is sure with at most so many constants and such a spread, on so many rows.
 SURE_MATCHES = (5, 1e-7, 0), (1, 1e-5, 50)
-SERIES_CONSTANTS = 3  # with more, a series can match to rounding by cancellation, without being the law
+SERIES_CONSTANTS, SERIES_SPREAD = 3, 2e-12  # with more of both, a series may match by cancellation alone
 CLEAN_NOISE = 1e-9  # a spread so small, without being exact, is an exact law with outliers
 GAIN_BITS = 3.0  # a smaller gain does not renew the search's patience
 LEAST_PATIENCE, MOST_PATIENCE = 0.6, 5.0  # work after the last gain, once the residuals are plain noise
@@ -134,7 +129,6 @@ SHORT_TABLE, SHORT_TABLE_SHARE = 50, 0.7  # more, for tables of about so many ro
 
 # Work, in seconds of a nominal core, as measured: for each call, and for each unit of a kernel's loops
 BANK_WORK, FEATURE_ROW_WORK = 1.2e-3, 5e-9
-FRESH_SHARE = 0.5  # of local banks are not remembered from an earlier step
 BEAM_WORK, FLOP_WORK = 2.5e-4, 1.2e-11
 SORT_WORK, SORTED_FEATURE_WORK = 4e-4, 4e-8
 LIBRARY_WORK, ELIMINATION_WORK = 2e-3, 1.2e-9
