@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sympy
-from loky import get_reusable_executor
 from scipy.special import j0
 
 from lawsmith import LawFinder, SymbolicRegressor
+from lawsmith.search.helpers import crew
 
 FORMULAS = (
     "a*b",
@@ -76,7 +76,7 @@ def cores() -> None:
         one, cold, warm = (timed(partial(estimator(effort=effort, n_jobs=n).fit, *data)) for n in (1, 2, 2))
         gains = f"{one / cold:.2f}× on two, then {one / warm:.2f}×"
         print(f"{name}, effort {effort}: {one:.1f} s on one core; {gains}", flush=True)
-        get_reusable_executor().shutdown()
+        crew.dismiss()
 
 
 def memory(minutes: int = 10) -> None:

@@ -5,6 +5,7 @@ thread works in this process and each of the others passes its task to a helper.
 the result does not depend on where they ran.
 """
 
+import gc
 import math
 import signal
 import threading
@@ -21,7 +22,7 @@ from lawsmith.kernels.evaluate import evaluate
 from lawsmith.kernels.jit import compiling
 from lawsmith.kernels.program import Rows, encode
 
-_PATIENCE = 0.3  # seconds of searching before helpers are started, which takes them about one
+_PATIENCE = 0.15  # seconds of searching before helpers are started, which takes them about one
 _IDLE = 20  # seconds after which an unused helper exits; until then the next search finds it ready
 _ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # or loky takes the banks for a leak, and restarts
 _PROBLEMS = 2  # that a helper remembers
@@ -30,40 +31,56 @@ Runner = Callable[[Any, Any], Any]
 
 
 class Crew:
-    """The helpers of this process. Searches that overlap, or run one within another, share them."""
+    """The helpers of this process. Searches that overlap, or follow one another closely, share them."""
 
     def __init__(self) -> None:
-        self._lock, self._searches, self._since = threading.Lock(), 0, math.inf
+        self._lock, self._searches = threading.Lock(), 0
         self._pool: Any = None
-        self._starting: list[Future[Any]] = []
+        self._starting: list[Future[Any]] = []  # one for each helper
+        self._wanted_since, self._used_at = math.inf, -math.inf
 
     def __enter__(self) -> None:
         with self._lock:
+            if not self._searches and time.monotonic() > self._used_at + _IDLE:
+                self._dismiss()
             self._searches += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._searches -= 1
+            self._searches, self._used_at = self._searches - 1, time.monotonic()
             if not self._searches:
-                if not all(
-                    future.done() for future in self._starting
-                ):  # they would hold up the program's exit
-                    self._pool.shutdown(kill_workers=True)
-                self._since, self._starting = math.inf, []
+                self._wanted_since = math.inf
+                if not self._has_started:  # they would hold up the program's exit
+                    self._dismiss()
 
     def ready(self, count: int) -> Any:
         """The executor, once it has been worth starting and has started; else None."""
         with self._lock:
             now = time.perf_counter() - compiling.seconds
-            self._since = min(self._since, now)  # from the first full round, when the kernels are loaded
-            if not self._starting and now > self._since + _PATIENCE:
-                from loky import get_reusable_executor
+            self._wanted_since = min(self._wanted_since, now)
+            if len(self._starting) < count and now > self._wanted_since + _PATIENCE:
+                from loky import ProcessPoolExecutor
 
-                self._pool = get_reusable_executor(
-                    count, timeout=_IDLE, initializer=_prepare, env=_ENVIRONMENT
+                if self._pool:
+                    self._pool.shutdown(wait=False)
+                self._pool = ProcessPoolExecutor(
+                    count, timeout=_IDLE, initializer=_prepare, env=dict(_ENVIRONMENT)
                 )
                 self._starting = [self._pool.submit(int) for _ in range(count)]
-            return self._pool if self._starting and all(own.done() for own in self._starting) else None
+            return self._pool if self._has_started else None
+
+    def dismiss(self) -> None:
+        with self._lock:
+            self._dismiss()
+
+    def _dismiss(self) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+        self._pool, self._starting = None, []
+
+    @property
+    def _has_started(self) -> bool:
+        return all(future.done() for future in self._starting)
 
 
 crew = Crew()
@@ -89,6 +106,7 @@ class Helpers:
                 return (pool.submit(*call).result() or pool.submit(*call, self._problem).result())[0]
         except (RuntimeError, OSError):  # it was killed, or this system allows no more processes
             self._count = 0
+            crew.dismiss()
         return self._run(task, self._problem)
 
 
@@ -108,3 +126,4 @@ def _prepare() -> None:
     """Load Numba's machinery now, and not in the middle of a round. Ctrl-C is for the search to handle."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     evaluate([encode(var(0))], Rows.of(np.ones((1, 1))))
+    gc.freeze()  # loky collects garbage every second, and need not look through the libraries

@@ -1,7 +1,7 @@
 """Everything that an explicit search knows between two rounds."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -104,10 +104,19 @@ class State:
             self._neighbours[used] = neighbours(X[list(used)]) if used else np.zeros((1, 1), int)
         return self._neighbours[used]
 
-    def adopt(self, objective: Objective, candidates: Iterable[Candidate]) -> None:
-        self.objective = objective
-        refitted = (measure(self.problem, objective, candidate.tree, QUICK) for candidate in candidates)
-        self.front = Front(self.problem.space.language, objective, refitted)
+    def adopt(self, objective: Objective) -> None:
+        """Fit the front again, and score the leads again. Prices stay as they were."""
+        problem, space = self.problem, self.problem.space
+
+        def refitted(own: Candidate) -> Candidate:
+            if own.exactness:
+                return measure(problem, objective, own.tree, QUICK)
+            program, prediction = refit(problem, objective, space.encode(own.tree), QUICK)
+            spread = objective.spread(prediction, own.parameters)
+            return own._replace(tree=space.decode(program), spread=spread)
+
+        self.objective, self.front = objective, Front(space.language, objective, map(refitted, self.front))
+        self.leads.rescore(lambda tree: objective.spread(self.predict(tree)))
 
     def settled_objective(self) -> Objective:
         """The objective that the best formulas' residuals call for."""
@@ -139,10 +148,8 @@ class State:
                 self.objective = old.with_evidence(new.evidence)
                 self.front = Front(self.problem.space.language, self.objective, self.front)
             return 0.0
-        candidates = list(self.front)
-        self.adopt(new, candidates)
-        self.leads.rescore(lambda tree: new.spread(self.predict(tree)))
-        return tuning.REFIT_WORK * len(candidates) + tuning.RESCORE_WORK * len(self.leads)
+        self.adopt(new)
+        return tuning.REFIT_WORK * len(list(self.front)) + tuning.RESCORE_WORK * len(self.leads)
 
     @cached_property
     def _axes(self) -> Axes:

@@ -59,7 +59,7 @@ COARSEST_ROUNDING = 1e-4  # with fewer digits than five or so, fingerprints coll
 
 # Rounds
 TASK_WORK = 0.04  # of refinement or evolution: short enough to share evenly, long enough to be worth sending
-OVERLAP = 2  # tasks of a round that are still running while the next is planned, so that no core waits
+OVERLAP = 4  # tasks of a round that are still running while the next is planned, so that no core waits
 PIECES, PIECE_WALKS = 2, 3  # in a cycle; and tasks of refinement for each
 SMALLEST_PIECE, PIECE_ROWS = 7, 256  # nodes: a smaller piece is probably right already
 PIECE_SOURCES = 4  # of the front's most accurate formulas
@@ -137,4 +137,4 @@ STEP_WORK, VARIANT_NODE_ROW_WORK = 1.2e-3, 1.5e-9
 OFFER_WORK, OFFER_NODE_ROW_WORK = 3.5e-4, 5e-9
 START_NODE_ROW_WORK = 1.2e-8
 REVIEW_WORK, REVIEW_ROW_WORK, NOISE_WORK = 3e-3, 1e-6, 5e-3
-REFIT_WORK, RESCORE_WORK = 1e-3, 1e-4  # for each candidate and each lead, when the objective changes
+REFIT_WORK, RESCORE_WORK = 4e-4, 5e-5  # for each candidate and each lead, when the objective changes
