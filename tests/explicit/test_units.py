@@ -94,3 +94,17 @@ def test_a_constant_with_a_huge_power_in_its_unit_does_not_lose_the_result():
     X = draw(T=(1, 1.05))
     best = fitted(X, 2.37 * X["T"] ** 101, units={"T": "K", "y": "1"}).best_
     assert (best.verdict, best.constants[0].unit) == ("exact", "1/K¹⁰¹")
+
+
+def test_with_dimensionless_constants_the_shortest_sound_product_is_always_on_offer():
+    X = draw(p=(1, 4), q=(1, 4))
+    units = {"p": "GeV", "q": "GeV", "y": "GeV**2"}
+    model = fitted(X, X.p**2 + 3 * X.q**2, 0.01, units=units, constants="dimensionless", max_size=3)
+    assert model.best_.size <= 3
+
+
+def test_a_search_that_finds_nothing_sound_says_so():
+    X = draw(p=(1, 4), q=(1, 4))
+    units = {"p": "m", "q": "s", "y": "m/s"}
+    with pytest.raises(LawsmithError, match="no formula was found"):
+        fitted(X, X.p / X.q, 0.08, units=units, constants="dimensionless", operators="+ -")

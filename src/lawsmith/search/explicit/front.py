@@ -91,6 +91,8 @@ class Front:
 
     def staircase(self) -> list[Candidate]:
         """The leader at each size that is more accurate than all smaller ones, and the best in any case."""
+        if not self:
+            return []
         best = self.best
         limit = -math.inf if best.exactness else best.length(self.objective) + _OVERFIT_BITS
         leaders = [rivals[0] for rivals in self._by_size.values()]

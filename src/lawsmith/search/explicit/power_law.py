@@ -8,7 +8,8 @@ import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import Node, call, chain, const, monomial, var
-from lawsmith.search.bank.monomials import monomial_values
+from lawsmith.search.bank.monomials import monomial_values, with_dimension
+from lawsmith.search.explicit.fitting import measure
 from lawsmith.search.explicit.harvest import Brief, Harvest, Harvester
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.length import PRECISION, description_length
@@ -49,6 +50,10 @@ def power_laws(problem: Problem, brief: Brief, columns: Sequence[int]) -> Harves
     """A task: a constant, and power laws. A glance tries only those in all the columns."""
     harvester, space = Harvester(problem, brief), problem.space
     harvester.offer(space.encode(const(np.median(problem.y) or problem.y.mean())), eager=True)
+    if space.target and not space.unit_constants and columns:  # a constant would be unsound
+        for exponents in with_dimension(space, columns, space.target)[0][:1]:
+            bare = monomial(full_exponents(problem, columns, exponents))
+            harvester.harvest.candidates.append(measure(problem, brief.objective, bare, None))
     trees = _power_laws(problem, brief, _most_telling(problem, columns))
     for place, tree in enumerate(islice(trees, 2 if brief.is_glance else None)):
         if not harvester.harvest.is_exact:
