@@ -97,9 +97,16 @@ def test_a_constant_with_a_huge_power_in_its_unit_does_not_lose_the_result():
 
 
 def test_with_dimensionless_constants_the_shortest_sound_product_is_always_on_offer():
-    X = draw(p=(1, 4), q=(1, 4))
-    units = {"p": "GeV", "q": "GeV", "y": "GeV**2"}
-    model = fitted(X, X.p**2 + 3 * X.q**2, 0.01, units=units, constants="dimensionless", max_size=3)
+    X = draw(p=(-4, 4), q=(-4, 4), r=(-4, 4), s=(-4, 4))
+    units = dict.fromkeys(X, "GeV") | {"y": "GeV**2"}
+    model = fitted(
+        X,
+        5 * (X.p - X.q) ** 2 + 7 * (X.r + X.s) ** 2,
+        0.001,
+        units=units,
+        constants="dimensionless",
+        max_size=3,
+    )
     assert model.best_.size <= 3
 
 
