@@ -11,6 +11,7 @@ from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.problem import Problem
 from lawsmith.search.explicit.state import State
 from lawsmith.search.explicit.views import Angle, Sight
+from lawsmith.search.rounding import rounding_steps
 from lawsmith.search.space import Space
 
 ROWS = 200
@@ -19,14 +20,14 @@ LANE = Lane((0, 1), 20_000, 32, scans=False)
 a, b = X
 
 
-def problem_of(y):
+def problem_of(y, steps=None):
     space = Space((None, None), None, Language.of(), True, frozenset({0, 1}))
-    return Problem(space, X, y, np.ones(ROWS), None, np.arange(ROWS))
+    return Problem(space, X, y, np.ones(ROWS), None, np.arange(ROWS), steps)
 
 
 @np.errstate(all="ignore")
-def found(y, link="identity", form="sum", thirds=0):
-    problem = problem_of(y)
+def found(y, link="identity", form="sum", thirds=0, steps=None):
+    problem = problem_of(y, steps)
     brief = State(problem, Objective(y, problem.weight, 1.0, ROWS)).brief()
     angles, sight = [Angle(link, (0.0, 0.0), form)], Sight(balanced_weights(problem))
     harvest = collisions(problem, brief, LANE, (0, 1), angles, thirds, sight)
@@ -64,3 +65,11 @@ def test_each_view_gives_back_its_law(y, settings):
 @pytest.mark.parametrize("form", ["sum", "ratio", "quadratic", "product"])
 def test_noise_has_no_exact_sum(form):
     assert not found(np.random.default_rng(1).uniform(1, 2, ROWS), form=form, thirds=4)
+
+
+def test_six_digits_are_enough():
+    y = 2 * np.tanh(a * b) - 3 * np.exp(-a / b)
+    rounded = np.array([float(f"{value:.6g}") for value in y])
+    steps = np.vstack([np.zeros_like(X), rounding_steps(rounded)])
+    (tree, *_) = found(rounded, steps=steps)
+    np.testing.assert_allclose(values(tree, X, ROWS), y, atol=1e-6)

@@ -28,6 +28,8 @@ LAWS = [
     ("1.9*exp(-0.3*a) + 4.4*exp(-2.9*a)", 13),
     ("5.2*a/(0.77 + a)", 7),
     ("b*exp(-7.9/a)", 6),
+    ("a*tanh(b/c) - c", 8),
+    ("a*(1/tanh(b*c) - 1/(b*c))", 14),
 ]
 
 
@@ -182,3 +184,9 @@ def test_a_power_of_what_keeps_its_sign_is_not_written_through_its_square():
 
 def test_a_variant_that_is_undefined_is_never_chosen():
     assert _distinct(np.array([np.inf, 0.0, 2.0]), np.zeros(3), 3) == [2]
+
+
+def test_a_squared_sine_is_not_written_as_a_cosine():
+    X = draw(a=(1, 2), b=(3, 4))
+    model = fitted(X, X.b - np.sin(X.a) ** 2, 0.01, guesses=["b + cos(a)**2 - 1"])
+    assert str(model.best_) == "b - sin(a)**2"

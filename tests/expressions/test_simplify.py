@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from random_trees import COMMON, NAMES, cases
 
+from lawsmith.expressions.division import divisions
 from lawsmith.expressions.parse import Unknowns, parse
 from lawsmith.expressions.simplify import length, shortest, simplify
 from lawsmith.expressions.terms import Algebra
@@ -96,3 +97,24 @@ def test_a_square_is_completed_in_exponentials():
     short, x = shortest(tree), np.linspace(0, 3, 20)[None]
     assert Text("x")(short).count("exp") == 1
     np.testing.assert_allclose(values(short, x, 20), (2 * np.exp(-x[0]) - 3) ** 2)
+
+
+def test_a_phase_of_many_quarter_turns_is_dropped():
+    assert Text("x")(simplify(parse("sin(x - 11*pi/2)", "x"))) == "cos(x)"
+
+
+@pytest.mark.parametrize(
+    ("ratio", "divided"),
+    [
+        ("(9 - x**2*y**2)/(3 - x*y)", "x*y + 3"),
+        ("(6 + 2*x - 5*x**2)/(x + 3)", "2 - 5*x**2/(x + 3)"),
+        ("(x + 2)/(x**2 + x*y + 2*x + 2*y)", "1/(x + y)"),
+        ("(x**3 - y**3)/(x - y)", "x**2 + x*y + y**2"),
+    ],
+)
+def test_long_division(ratio, divided):
+    tree, X = parse(ratio, "xy"), np.random.default_rng(0).uniform(2, 5, (2, 20))
+    forms = [simplify(form) for form in divisions(tree, Algebra())]
+    assert simplify(parse(divided, "xy")) in forms
+    for form in forms:
+        np.testing.assert_allclose(values(form, X, 20), values(tree, X, 20))

@@ -20,7 +20,7 @@ from lawsmith.expressions.tree import Node, call, constants, postorder, rewrites
 
 _MOST_TERMS = 40  # that multiplying out may produce
 _DETOUR = 10  # nodes past twice the best size: a larger form seldom leads back to a shorter one
-_EQUAL = 1e-9  # of two fitted numbers, whose last digits are rounding
+EQUAL = 1e-9  # of two fitted numbers, whose last digits are rounding
 _PLAIN = Algebra()
 
 
@@ -171,11 +171,11 @@ def _completed_squares(terms: Terms, algebra: Algebra) -> Iterator[Terms]:
     for (first, a), (second, b) in combinations(roots.items(), 2):
         cross = merged(a, b)
         middle = terms.get(cross, 0.0)
-        if abs(middle / terms[first] * (middle / terms[second]) / 4 - 1) < _EQUAL:
+        if abs(middle / terms[first] * (middle / terms[second]) / 4 - 1) < EQUAL:
             ratio = terms[cross] / (2 * terms[first])
             ratio = (
                 float(round(ratio))
-                if abs(abs(ratio) - 1) < _EQUAL
+                if abs(abs(ratio) - 1) < EQUAL
                 else derived(ratio, terms[cross], terms[first])
             )
             square = algebra.terms(call("square", algebra.tree({a: 1.0, b: ratio})))
@@ -204,7 +204,7 @@ def _root(factors: Factors, terms: Terms, algebra: Algebra) -> Factors | None:
 def _is_half(first: Node, second: Node, algebra: Algebra) -> bool:
     """Of two functions' arguments."""
     half, whole = (algebra.terms(node.args[0]) for node in (first, second))
-    return half.keys() == whole.keys() and all(abs(2 * half[f] / whole[f] - 1) < _EQUAL for f in whole)
+    return half.keys() == whole.keys() and all(abs(2 * half[f] / whole[f] - 1) < EQUAL for f in whole)
 
 
 def _absorptions(terms: Terms, algebra: Algebra) -> Iterator[Terms]:

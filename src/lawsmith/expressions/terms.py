@@ -197,7 +197,11 @@ class Algebra(NamedTuple):
             return {(): derived(value, *numbers)} if value else {}
         if op == "exp":
             return self._exp(inner)
-        if op in ("sin", "cos") and (turns := inner.get((), 0.0) / (math.pi / 2)) and turns.is_integer():
+        if (
+            op in ("sin", "cos")
+            and (turns := tidied(inner.get((), 0.0) / (math.pi / 2)))
+            and turns.is_integer()
+        ):
             quarter = int(turns) + (op == "cos")  # sin(x + quarter·π/2)
             rest = {factors: own for factors, own in inner.items() if factors}
             return scaled(

@@ -48,7 +48,7 @@ class Pool(NamedTuple):
 def list_uses(pool: Pool, recipes: Recipes, starts: Ints, shares: Floats, counts: Ints, out: Floats) -> int:
     """Count each recipe's uses at the next cost, and write a share of them as sources; return how many.
 
-    The features of cost c lie from `starts[c]` to `starts[c + 1]`.
+    The features of cost c lie from `starts[c]` to `starts[c + 1]`. A share below 1 needs `counts` filled in.
     """
     cost, written = len(starts) - 1, 0
     for recipe in range(len(shares)):
@@ -58,9 +58,10 @@ def list_uses(pool: Pool, recipes: Recipes, starts: Ints, shares: Floats, counts
                 first, last = (starts[spare - left], starts[spare - left + 1]) if is_binary else (0, 1)
                 for b in range(first, last):
                     if _applies(pool, recipes, recipe, a, b):
+                        # Of each cost's features the atoms come first, and are the likeliest arguments.
+                        luck = count * _GOLDEN % 1 if is_binary else count / counts[recipe]
                         count += 1
-                        turns = count * _GOLDEN
-                        if turns - np.floor(turns) < shares[recipe] and written < len(out):
+                        if luck < shares[recipe] and written < len(out):
                             out[written, RECIPE], out[written, A], out[written, B] = recipe, a, b
                             written += 1
         counts[recipe] = count

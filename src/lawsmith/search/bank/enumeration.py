@@ -96,9 +96,9 @@ class Enumeration:
 
     def _uses(self, starts: Ints, room: int) -> Floats:
         """Sources for the next cost. Rare recipes keep all their uses, and common ones share what is left."""
-        counts = np.empty(sum(not recipe.grid for recipe in self.recipes), np.int64)
+        counts = np.ones(sum(not recipe.grid for recipe in self.recipes), np.int64)
         sources = np.zeros((int(_SLACK * room) + 2 * len(counts), 5))
-        written = list_uses(self.pool, self._table, starts, np.ones(len(counts)), counts, sources)
+        written = list_uses(self.pool, self._table, starts, np.full(len(counts), np.inf), counts, sources)
         if written < len(sources):
             return sources[:written]
         quota, crowded = _SLACK * room, sorted(counts.tolist())

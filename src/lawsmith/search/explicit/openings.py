@@ -23,6 +23,7 @@ from lawsmith.search.explicit.selection import select
 from lawsmith.search.explicit.shapes import shapes
 from lawsmith.search.explicit.tuning import Beam
 from lawsmith.search.explicit.views import LINKS, Angle, Sight
+from lawsmith.search.workers import TASKS
 
 Task = Callable[[Problem], Harvest]
 Exponents = tuple[float, ...]  # of a monomial, over all columns
@@ -94,6 +95,18 @@ class Openings:
             ]
         return tasks
 
+    def offset_collisions(self, brief: Brief, lane: Lane) -> list[Task]:
+        """For M·f + g and its kin, where no fit in logarithms can tell M: every short M in turn."""
+        problem, space = self.problem, self.problem.space
+        short = with_dimension(space, self.columns, space.target if space.is_closed else None)[0][
+            : tuning.OFFSETS
+        ]
+        offsets = [tuple(full_exponents(problem, self.columns, own).tolist()) for own in short]
+        angles = [Angle("identity", self.none, "product")]
+        angles += [Angle("identity", own, "ratio") for own in dict.fromkeys([*self.prefactors, *offsets])]
+        task = partial(collisions, brief=brief, lane=lane, columns=self.columns, thirds=0, sight=self.sight)
+        return [partial(task, angles=angles[first : first + TASKS]) for first in range(0, len(angles), TASKS)]
+
     def long_sums(self, brief: Brief, lane: Lane) -> list[Task]:
         """For tables where many columns each matter a little."""
         angles = [
@@ -106,14 +119,17 @@ class Openings:
         ]
 
     def libraries(self, brief: Brief, columns: Sequence[int]) -> list[Task]:
-        """Polynomials in these columns; and ratios in those that the law bends along."""
+        """Polynomials and their ratios: in these columns, and in those that the law bends along."""
         library, bare = partial(polynomials, brief=brief, sight=self.sight), self.straight
-        inside = [Angle("reciprocal", bare), Angle("identity", bare, "ratio"), Angle("square", bare)]
-        inside += [Angle("square", bare, "ratio")]
+        whole = [
+            Angle("identity", self.none),
+            Angle("square", self.none),
+            Angle("identity", self.none, "ratio"),
+        ]
+        inside = [Angle("reciprocal", bare), Angle("identity", bare, "ratio")]
+        inside += [Angle("square", bare), Angle("square", bare, "ratio")]
         return [
-            partial(
-                library, columns=columns, angles=[Angle("identity", self.none), Angle("square", self.none)]
-            ),
+            partial(library, columns=columns, angles=whole),
             partial(library, columns=self.shape.curved, angles=inside),
         ]
 

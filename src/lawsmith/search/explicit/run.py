@@ -64,10 +64,9 @@ def is_solved(state: State) -> bool:
         return False
     if best.exactness == Exactness.TO_ARITHMETIC:
         return best.parameters <= tuning.SERIES_CONSTANTS or best.spread < tuning.SERIES_SPREAD
-    return bool(best.exactness) and any(
-        best.parameters <= constants and best.spread < spread and state.problem.count >= rows
-        for constants, spread, rows in tuning.SURE_MATCHES
-    )
+    is_plain = best.bits < tuning.SHORT_ENOUGH and state.problem.count >= tuning.SHORT_TABLE
+    bar = tuning.SURE_IF_SHORT if is_plain else tuning.SURE_DIGITS
+    return bool(best.exactness) and best.spread < bar and best.parameters <= tuning.ROUNDED_CONSTANTS
 
 
 def _absorb(schedule: Schedule, harvest: Harvest) -> None:

@@ -61,6 +61,10 @@ class Schedule:
         self.is_glancing = False
         yield [partial(power_laws, brief=state.brief(), columns=columns)]
         yield [partial(take_up, brief=state.brief(), programs=state.deferred)]
+        if self._may_be_clean(0):
+            yield openings.offset_collisions(
+                state.brief(), self._lane(openings, tuning.NARROW_BANK, scans=False)
+            )
         yield self.walks(lane, TASKS, tuning.TASK_WORK / 2)
         for cycle in count():
             if tasks := alike_tasks(state, self.varying, cycle):
@@ -80,7 +84,7 @@ class Schedule:
             yield [partial(shrink, brief=state.brief(), lane=lane, tree=best.tree, rng=self.rngs(1)[0])]
         if best.bits > tuning.CLUMSY and _repeats_columns(best.tree) and self._has_digits:
             openings = self._openings(1)
-            lane = self._lane(openings, tuning.SHRINKING_BANK, scans=False)
+            lane = self._lane(openings, tuning.NARROW_BANK, scans=False)
             yield openings.collisions(state.brief(), lane, openings.turn(0))
 
     def walks(self, lane: Lane, count: int, work: float, evolve: bool = False) -> list[Task]:
@@ -112,12 +116,12 @@ class Schedule:
         def with_walks(tasks: list[Task], work: float = tuning.TASK_WORK) -> list[Task]:
             return tasks + self.walks(lane, TASKS, work, evolve=True)
 
-        may_be_clean = state.pattern.found and self._has_digits and not state.is_noisy
-        if may_be_clean and (cycle == 0 or cycle % 2):
+        if self._may_be_clean(cycle) and (cycle == 0 or cycle % 2):
             columns = openings.columns if cycle % 4 == 1 else openings.shape.curved or openings.columns
             wide = self._charged(Lane(columns, *tuning.WIDE_BANK, lane.hints, scans=False))
-            yield openings.collisions(state.brief(), wide, openings.turn(cycle, with_straight=True))
-        brief, tasks = state.brief(), list[Task]()
+            tasks = openings.collisions(state.brief(), wide, openings.turn(cycle, with_straight=True))
+            yield tasks + (openings.offset_collisions(state.brief(), wide) if cycle % 4 == 1 else [])
+        brief, tasks = state.brief(), []
         if cycle == 1 and state.pattern.found and state.is_rough:
             tasks += openings.long_sums(brief, self._lane(openings, tuning.LONG_SUM_BANK))
         if noisy and cycle < 2:
@@ -169,6 +173,12 @@ class Schedule:
             self._built.add(lane)
             self.budget.work += lane.work
         return lane
+
+    def _may_be_clean(self, cycle: int) -> bool:
+        """At first a quick oscillation passes for noise, but then the best formula explains little."""
+        state = self.state
+        is_lost = not state.front or state.front.best.spread > tuning.LOST * state.objective.null_spread
+        return self._has_digits and ((state.pattern.found and not state.is_noisy) or (is_lost and not cycle))
 
     @property
     def _needs_many_rows(self) -> bool:

@@ -38,7 +38,7 @@ ROWS_A_COLUMN = 3  # with fewer, any columns would fit
 # Banks. Noise hides a weak term from few rows, and an exact fit shows on very few.
 FIRST_BANK, CLEAN_BANK, NOISY_BANK = Size(1500, 128), Size(12_000, 128), Size(4000, 768)
 LONG_SUM_BANK, PIECE_BANK = Size(1500, 768), Size(4000, 128)
-WIDE_BANK, SHRINKING_BANK = Size(60_000, 32), Size(20_000, 32)  # for collisions
+NARROW_BANK, WIDE_BANK = Size(12_000, 32), Size(60_000, 32)  # for collisions
 GROUP_COST, OUTSIDER_COST = 3, 9  # as cheap as a column, and dear enough not to be built on
 PARTS, PART_COST = 3, 3  # of leads, that a new bank builds on as cheaply as on columns
 PART_TILTS = (15, 30) * 6  # the leads that parts are drawn from; see `Standings.priority`
@@ -54,6 +54,7 @@ DENOMINATORS = 400  # features; a dearer one can be nearly constant, and u·g wo
 LIBRARY_SIZE, LIBRARY_TERMS, LIBRARY_ROWS = 160, 14, 512
 RATIO_SIZE = 14  # monomials above the bar, and as many below; with more, anything can be approximated
 SHAPE_ITERATIONS, SHAPES_OFFERED = 60, 12
+OFFSETS = 24  # prefactors that collisions try beyond those that the data suggest
 THIRDS = 12  # cheap features that collisions try as a third term, at one sort each
 COARSEST_ROUNDING = 1e-4  # with fewer digits than five or so, fingerprints collide by chance alone
 
@@ -108,6 +109,7 @@ HOLE_FEATURES, HOLE_ROUNDS = 4000, 3  # in each hole's bank; rounds of walks bet
 NOISY = 0.5  # `Pattern.strength` below which they are mostly noise
 ISOLATED = 0.25  # the same for their own values, below which large ones are outliers, not misfit
 ROUGH, FIRST_ROUNDS = 0.2, 8  # of the spread with no law; until so many rounds, every formula is rough
+LOST = 0.5  # of the same: a formula that leaves more says nothing about the noise
 PATTERN_PARTS = 4  # of the best formula, along which a pattern is sought
 NEIGHBOUR_COLUMNS = 4  # with more, rows are compared in the formula's columns alone
 NOISE_GAIN = 0.95  # the spread must fall to this share before the noise is read again
@@ -117,8 +119,8 @@ NOISE_ROWS = 1024
 
 # Stopping
 SHORT_ENOUGH, CLUMSY = 40.0, 75.0  # bits: an exact formula is worth shrinking; and worth seeking afresh
-# A match to the table's digits is sure with at most so many constants and such a spread, on so many rows.
-SURE_MATCHES = (5, 1e-7, 0), (1, 1e-5, 50)
+SURE_DIGITS, SURE_IF_SHORT = 1e-7, 1e-5  # spreads above which a match to the table's digits may have a rival
+ROUNDED_CONSTANTS = 5  # and so may any with more
 SERIES_CONSTANTS, SERIES_SPREAD = 3, 2e-12  # with more of both, a series may match by cancellation alone
 CLEAN_NOISE = 1e-9  # a spread so small, without being exact, is an exact law with outliers
 GAIN_BITS = 3.0  # a smaller gain does not renew the search's patience
@@ -130,7 +132,7 @@ SHORT_TABLE, SHORT_TABLE_SHARE = 50, 0.7  # more, for tables of about so many ro
 # Work, in seconds of a nominal core, as measured: for each call, and for each unit of a kernel's loops
 BANK_WORK, FEATURE_ROW_WORK = 1.2e-3, 5e-9
 BEAM_WORK, FLOP_WORK = 2.5e-4, 1.2e-11
-SORT_WORK, SORTED_FEATURE_WORK = 4e-4, 4e-8
+SORT_WORK, SORTED_FEATURE_WORK = 8e-4, 4e-8
 LIBRARY_WORK, ELIMINATION_WORK = 2e-3, 1.2e-9
 SHAPE_WORK = 1.4e-4
 STEP_WORK, VARIANT_NODE_ROW_WORK = 1.2e-3, 1.5e-9
