@@ -1,7 +1,7 @@
 """Views: transformations of the target under which a law becomes a short sum of bank features.
 
 Rows are weighted so that a view's residuals stay on the target's own scale. To add a view,
-add a line to LINKS or subclass View, and list its Angle in `openings.py`.
+add a line to LINKS, or subclass View and list its Angle in `openings.py`.
 """
 
 import math
