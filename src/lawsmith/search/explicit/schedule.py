@@ -16,7 +16,7 @@ from lawsmith.search.explicit.islands import Islands
 from lawsmith.search.explicit.lanes import Lane, balanced_weights
 from lawsmith.search.explicit.objective import Objective
 from lawsmith.search.explicit.openings import Openings, Task
-from lawsmith.search.explicit.parts import common_parts, hints_from
+from lawsmith.search.explicit.parts import common_parts, hints_from, inner_parts
 from lawsmith.search.explicit.pieces import piece_tasks
 from lawsmith.search.explicit.power_law import power_laws
 from lawsmith.search.explicit.problem import Problem
@@ -65,7 +65,7 @@ class Schedule:
             yield openings.offset_collisions(
                 state.brief(), self._lane(openings, tuning.NARROW_BANK, scans=False)
             )
-        yield self.walks(lane, TASKS, tuning.TASK_WORK / 2)
+        yield self.walks(lane, TASKS, tuning.TASK_WORK / 2, evolve=True)
         for cycle in count():
             if tasks := alike_tasks(state, self.varying, cycle):
                 self.overlap = 0
@@ -117,7 +117,7 @@ class Schedule:
             return tasks + self.walks(lane, TASKS, work, evolve=True)
 
         if self._may_be_clean(cycle) and (cycle == 0 or cycle % 2):
-            columns = openings.columns if cycle % 4 == 1 else openings.shape.curved or openings.columns
+            columns = openings.columns if cycle % 4 == 1 else self._inner_columns(openings)
             wide = self._charged(Lane(columns, *tuning.WIDE_BANK, lane.hints, scans=False))
             tasks = openings.collisions(state.brief(), wide, openings.turn(cycle, with_straight=True))
             yield tasks + (openings.offset_collisions(state.brief(), wide) if cycle % 4 == 1 else [])
@@ -150,6 +150,12 @@ class Schedule:
         else:
             sight = Sight(balanced_weights(problem, 1.0 if turn % 3 < 2 else 0.0))
         return Openings(problem, columns, [column for column in self.varying if column not in columns], sight)
+
+    def _inner_columns(self, openings: Openings) -> tuple[int, ...]:
+        """Those that seem more than a factor, to the fit in logarithms or in the best formula."""
+        parts = inner_parts(self.problem.space, self.state.front.best.tree) if self.state.front else []
+        inner = {*openings.shape.curved, *(column for part in parts for column in variables(part))}
+        return tuple(column for column in openings.columns if column in inner) or openings.columns
 
     def _parts(self) -> list[Hint]:
         """A few parts of good leads, drawn by how common they are, for a bank to build on."""
