@@ -27,7 +27,8 @@ def run(
     Unless `patient`, only the rounds given are run, and plain noise is no reason to stop.
     """
     state, budget = schedule.state, schedule.budget
-    leader, gained_at = None, 0.0
+    leader: Candidate | None = None
+    gained_at, enough = 0.0, math.inf  # in work: the last gain, and when the leader may stand as the answer
     late: Iterator[Harvest] = iter(())
     for tasks in rounds:
         harvests = workers.run(tasks)
@@ -35,6 +36,8 @@ def run(
             _absorb(schedule, harvest)
             if state.front and (budget.left <= 0 or (harvest.is_exact and is_solved(state))):
                 break
+            if leader and budget.work > enough and state.front.best is leader:
+                return "exact" if leader.exactness else "noise"
         if state.front and is_solved(state):
             workers.cancel()
             if patient and not state.problem.space.has_template:
@@ -53,8 +56,7 @@ def run(
         leader = state.front.best
         watch()
         explained = leader.exactness or leader.spread < tuning.CLEAN_NOISE or not state.pattern.found
-        if patient and explained and budget.work - gained_at > max(_patience(state), gained_at / 2):
-            return "exact" if leader.exactness else "noise"
+        enough = gained_at + max(_patience(state), gained_at / 2) if patient and explained else math.inf
     return "converged"
 
 
