@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -92,3 +94,12 @@ def test_helper_processes_take_tasks_and_their_loss_does_no_harm():
         assert others and [value for _, value in results] == [100, 101, 102, 103]
         os.kill(others.pop(), signal.SIGKILL)
         assert [value for _, value in threads.map(helpers.run, range(4))] == [100, 101, 102, 103]
+
+
+def test_a_command_that_has_used_helpers_ends_without_a_traceback(tmp_path):
+    X.assign(y=HARD).to_csv(tmp_path / "hard.csv", index=False)
+    line = ["fit", "hard.csv", "--target", "y", "--seconds", "3", "--jobs", "2", "--report", "page.html"]
+    ended = subprocess.run(
+        [sys.executable, "-m", "lawsmith", *line], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert ended.returncode == 0 and "Traceback" not in ended.stderr

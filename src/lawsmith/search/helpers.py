@@ -5,6 +5,7 @@ thread works in this process and each of the others passes its task to a helper.
 the result does not depend on where they ran.
 """
 
+import atexit
 import gc
 import math
 import signal
@@ -84,6 +85,7 @@ class Crew:
 
 
 crew = Crew()
+atexit.register(crew.dismiss)  # loky complains of an executor that outlives its modules
 
 
 class Helpers:
