@@ -118,10 +118,11 @@ def pinball(y, prediction):
 )
 def test_each_loss_steers_the_constants(loss, reference):
     X = draw(300, a=(1, 9))
-    y = 2.37 * X.a * np.random.default_rng(1).lognormal(0, 0.3, 300)
+    y = 2370 * X.a * np.random.default_rng(1).lognormal(0, 0.3, 300)  # far from any short exact number
     best = fitted(X, y, 0.03, loss=loss, max_size=3).best_
     assert best.loss == pytest.approx(reference(y, best.predict(X)), rel=1e-9)
-    assert best.loss == pytest.approx(minimize_scalar(lambda k: reference(y, k * X.a), (1, 4)).fun, rel=2e-3)
+    least = minimize_scalar(lambda k: reference(y, k * X.a), (1000, 4000)).fun
+    assert best.loss == pytest.approx(least, rel=2e-3)
 
 
 @pytest.mark.parametrize(
