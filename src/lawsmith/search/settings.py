@@ -9,6 +9,7 @@ from typing import Any
 
 from lawsmith.errors import LawsmithError, unknown
 from lawsmith.expressions.language import Language
+from lawsmith.search.parameters import check_whole
 from lawsmith.threads import cores
 
 LOSSES = ("auto", "squared", "absolute", "relative_squared", "relative_absolute")
@@ -46,10 +47,7 @@ class Settings:
         ):
             if not isinstance(value, Real) or not 0 < float(value) < math.inf:
                 raise LawsmithError(f"{name} must be a positive number, not {value!r}")
-        if not isinstance(self.max_size, Integral) or not 1 <= self.max_size <= LARGEST_SIZE:
-            raise LawsmithError(
-                f"max_size must be a whole number from 1 to {LARGEST_SIZE}, not {self.max_size!r}"
-            )
+        check_whole("max_size", self.max_size, 1, LARGEST_SIZE)
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
             raise LawsmithError(
                 f"n_jobs must be a whole number of threads, or -1 for all, not {self.n_jobs!r}"

@@ -137,7 +137,5 @@ class Harvester:
 def take_up(problem: Problem, brief: Brief, programs: Sequence[Program]) -> Harvest:
     """A task: offer what a glance deferred. The shortest go first, and raise the bar for the rest."""
     harvester = Harvester(problem, brief)
-    for program in sorted(programs, key=len):
-        if not harvester.harvest.is_exact:
-            harvester.offer(program)
+    harvester.offer_all(map(problem.space.decode, sorted(programs, key=len)))
     return harvester.harvest

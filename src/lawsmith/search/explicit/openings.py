@@ -23,7 +23,6 @@ from lawsmith.search.explicit.selection import select
 from lawsmith.search.explicit.shapes import shapes
 from lawsmith.search.explicit.tuning import Beam
 from lawsmith.search.explicit.views import LINKS, Angle, Sight
-from lawsmith.search.workers import TASKS
 
 Task = Callable[[Problem], Harvest]
 Exponents = tuple[float, ...]  # of a monomial, over all columns
@@ -105,7 +104,8 @@ class Openings:
         angles = [Angle("identity", self.none, "product")]
         angles += [Angle("identity", own, "ratio") for own in dict.fromkeys([*self.prefactors, *offsets])]
         task = partial(collisions, brief=brief, lane=lane, columns=self.columns, thirds=0, sight=self.sight)
-        return [partial(task, angles=angles[first : first + TASKS]) for first in range(0, len(angles), TASKS)]
+        each = tuning.OFFSETS_A_TASK
+        return [partial(task, angles=angles[first : first + each]) for first in range(0, len(angles), each)]
 
     def long_sums(self, brief: Brief, lane: Lane) -> list[Task]:
         """For tables where many columns each matter a little."""

@@ -54,7 +54,7 @@ DENOMINATORS = 400  # features; a dearer one can be nearly constant, and u·g wo
 LIBRARY_SIZE, LIBRARY_TERMS, LIBRARY_ROWS = 160, 14, 512
 RATIO_SIZE = 14  # monomials above the bar, and as many below; with more, anything can be approximated
 SHAPE_ITERATIONS, SHAPES_OFFERED = 60, 12
-OFFSETS = 24  # prefactors that collisions try beyond those that the data suggest
+OFFSETS, OFFSETS_A_TASK = 24, 8  # prefactors that collisions try beyond those that the data suggest
 THIRDS = 12  # cheap features that collisions try as a third term, at one sort each
 COARSEST_ROUNDING = 1e-4  # with fewer digits than five or so, fingerprints collide by chance alone
 
