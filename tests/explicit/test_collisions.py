@@ -12,7 +12,7 @@ from lawsmith.model.data import Data, balanced_weights
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.rounding import rounding_steps
 from lawsmith.model.space import Space
-from lawsmith.proposers.pairs import collisions
+from lawsmith.proposers.pairs.exact import collisions
 
 ROWS = 200
 X = np.random.default_rng(0).uniform(0.5, 2, (2, ROWS))

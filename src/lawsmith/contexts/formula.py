@@ -114,10 +114,14 @@ class Context:
         return self.bank_of(*size, parts=self._common_parts())
 
     def bank_of(self, features: int, rows: int, parts: Sequence[Hint] = (), scans: bool = True) -> BankSpec:
-        """Over this cycle's columns."""
+        hints = (*self.structure.hints(), *parts)
+        return self.charged(BankSpec(self.bank_columns, features, rows, hints, scans=scans))
+
+    @property
+    def bank_columns(self) -> tuple[int, ...]:
+        """This cycle's, and the known constants that have units."""
         known = [column for column in self.data.fixed_columns if self.data.space.dimensions[column]]
-        columns = (*self.structure.columns, *known[:FIXED_COLUMNS])
-        return self.charged(BankSpec(columns, features, rows, (*self.structure.hints(), *parts), scans=scans))
+        return (*self.structure.columns, *known[:FIXED_COLUMNS])
 
     def charged(self, spec: BankSpec) -> BankSpec:
         """A bank's work is counted once, wherever and however often it is built."""

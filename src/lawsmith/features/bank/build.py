@@ -31,20 +31,25 @@ class Bank:
         size: int,
         hints: Sequence[Hint] = (),
         scans: bool = True,
+        lawlike: bool = False,
     ) -> None:
         self.space, self.X = space, X
-        self._all = Enumeration(space, X, columns, size, hints, scans)
+        self._all = Enumeration(space, X, columns, size, hints, scans, lawlike)
         self._programs: dict[int, Program] = {}
         self._in_double: dict[bool, Floats] = {}
         self._pool = self._all.pool
         self.members = np.flatnonzero(self._pool.visible[: self._all.count])
+        self.keys, self.costs = self._pool.keys[self.members], self._pool.costs[self.members]
         self.scanned = int(np.searchsorted(self.members, self._all.scanned))
         self.recipes = self._pool.sources[self.members, RECIPE].astype(int)  # the number of each feature's
 
     @cached_property
     def features(self) -> Features:
-        pool = self._pool
-        return unit_features(pool.rows.X, self.members, pool.keys, pool.costs, self.X.shape[1])
+        return self.leading(self.X.shape[1])
+
+    def leading(self, rows: int) -> Features:
+        """`features`, on so many of the leading rows."""
+        return unit_features(self._pool.rows.X, self.members, self._pool.keys, self._pool.costs, rows)
 
     @property
     def logs(self) -> Features:
@@ -82,8 +87,8 @@ class Bank:
             self._in_double[logs] = np.log(np.abs(values), out=values, where=values != 0) if logs else values
         return self._in_double[logs]
 
-    def values(self, features: Ints | int) -> Floats:
-        return self._pool.rows.X[self.members[features], : self.X.shape[1]]
+    def values(self, features: Ints | int, rows: int | None = None) -> Floats:
+        return self._pool.rows.X[self.members[features], : rows or self.X.shape[1]]
 
     def tree(self, feature: int) -> Node:
         return self._all.tree(self.members[feature])

@@ -16,7 +16,8 @@ from lawsmith.kernels.tape import new_tape
 from lawsmith.model.monomials import monomial_keys, monomial_values, short_vectors, with_dimension
 from lawsmith.model.space import Space
 
-_HIGHEST_COST = 24
+RANK_BITS = 1.5  # of a lawlike price, for each doubling of a thing's rank
+HIGHEST_COST = 24
 _SLACK = 1.1  # more uses are tried than there is room for, since some are repeats or undefined
 _FULL = 0.9  # of the room: another cost would add too few features to be a fair sample of it
 _SCAN_SHARE = 0.3  # of the room, for features with constants inside
@@ -46,11 +47,18 @@ class Enumeration:
     """A pool of `count` features: first the exact ones, then from `scanned` on those with constants."""
 
     def __init__(
-        self, space: Space, X: Floats, columns: Sequence[int], size: int, hints: Sequence[Hint], scans: bool
+        self,
+        space: Space,
+        X: Floats,
+        columns: Sequence[int],
+        size: int,
+        hints: Sequence[Hint],
+        scans: bool,
+        lawlike: bool,
     ) -> None:
         self._space, self._columns, self._hints = space, list(columns), [Hint(ONE, 0.0, 0), *hints]
         self._real_rows, self.count = X.shape[1], 0
-        self.recipes, self._table = recipes(space.language), recipe_table(space.language)
+        self.recipes, self._table = recipes(space.language, lawlike), recipe_table(space.language, lawlike)
         rows = Rows.of(X, _probe(X.shape[1]), 1.0, space.language.defined)
         self.pool = _empty_pool(rows, int(_SLACK * size) + len(self._hints))
         nodes = int(np.diff(self._table.bounds).max(initial=1))
@@ -58,7 +66,7 @@ class Enumeration:
         exact_room = int(size * (1 - _SCAN_SHARE * scans))
         with np.errstate(all="ignore"):
             self._given = self._hint_atoms(rows)
-            self.exponents, costs = _ranked_monomials(space, self._columns, exact_room)
+            self.exponents, costs = _ranked_monomials(space, self._columns, exact_room, lawlike)
             values = monomial_values(self.exponents, rows.X[self._columns])
             keys = monomial_keys(space, self.exponents, self._columns)
             self._enumerate(_Atoms(MONOMIAL, values, keys, costs), exact_room)
@@ -83,7 +91,7 @@ class Enumeration:
 
     def _enumerate(self, monomials: _Atoms, room: int) -> None:
         starts = [1]  # of each cost's features; nothing is built on the number 1
-        for cost in range(_HIGHEST_COST):
+        for cost in range(HIGHEST_COST):
             self._add_atoms(self._given, np.flatnonzero(self._given.costs == cost), cost)
             half = max(room - self.count, 0) // 2
             self._add_atoms(monomials, np.flatnonzero(monomials.costs == cost)[:half], cost)
@@ -110,12 +118,12 @@ class Enumeration:
     def _scan(self) -> None:
         """Fill the rest with features that have constants inside, on the simplest operands first."""
         operands, first = self._scan_operands()
-        reached = [0, *(int(first * _SCAN_GROWTH**step) for step in range(_HIGHEST_COST))]
+        reached = [0, *(int(first * _SCAN_GROWTH**step) for step in range(HIGHEST_COST))]
         grids = [
             (number, recipe.cost, recipe.grid) for number, recipe in enumerate(self.recipes) if recipe.grid
         ]
         ordered = np.empty((0, self._real_rows))
-        for cost in range(_HIGHEST_COST):
+        for cost in range(HIGHEST_COST):
             batches = []
             for number, own_cost, grid in grids:
                 low, high = reached[cost - own_cost : cost - own_cost + 2] if cost >= own_cost else (0, 0)
@@ -152,22 +160,25 @@ class Enumeration:
         )
 
 
-def _ranked_monomials(space: Space, columns: list[int], room: int) -> tuple[Floats, Ints]:
+def _ranked_monomials(space: Space, columns: list[int], room: int, lawlike: bool) -> tuple[Floats, Ints]:
     """The exponents and costs of as many as could enter.
 
     With units, dimensionless groups rank apart from other monomials, so that a long group is still cheap.
+    A law over a closed table is a function of those groups alone, by Buckingham's theorem.
     """
     if not columns:
         return np.empty((0, 0)), np.empty(0, int)
     exponents, bits = short_vectors(len(columns))
-    if space.has_units:
+    if lawlike and space.is_closed:
+        exponents, bits = with_dimension(space, columns)
+    elif space.has_units:
         groups, group_bits = with_dimension(space, columns)
         exponents, bits = np.concatenate([groups, exponents]), np.concatenate([group_bits, bits + _UNIT_BITS])
     if "mul" not in space.language.usable or "div" not in space.language.usable:
         degree = np.inf if "mul" in space.language.usable else 1
         writable = (exponents >= 0).all(axis=1) & (exponents.sum(axis=1) <= degree)
         exponents, bits = exponents[writable], bits[writable]
-    costs = np.rint(bits + 1).astype(int)
+    costs = np.rint(RANK_BITS * bits if lawlike else bits + 1).astype(int)
     chosen = np.argsort(costs, kind="stable")[:room]
     return exponents[chosen], costs[chosen]
 

@@ -63,6 +63,16 @@ _EXACT = [
 ]
 
 
+# Roughly −log₂ of each recipe's share of the operations in the laws of physics, whose functions seldom nest.
+_LAWLIKE_BITS = {
+    3: ("1 + a", "1 - a", "a + b", "a - b", "a*b", "a/b", "a**2"),
+    4: ("a - 1", "sqrt(a)"),
+    5: ("1/a", "exp(a)", "exp(-a)", "sin(a)", "cos(a)", "2*a", "a/2"),
+    6: ("log(a)",),
+}
+_LAWLIKE = {parse(text, "abpq"): bits for bits, texts in _LAWLIKE_BITS.items() for text in texts}
+
+
 _SCANNED = [
     _recipe("exp(p*a)", 4, grid=grids.rates),
     _recipe("1/(1 + p*a)", 5, grid=grids.near_poles),
@@ -91,7 +101,7 @@ _SCANNED = [
 
 
 @lru_cache(maxsize=16)
-def recipes(language: Language) -> tuple[Recipe, ...]:
+def recipes(language: Language, lawlike: bool = False) -> tuple[Recipe, ...]:
     """Those that the language can write, with some for the user's own operators. The exact ones lead."""
     for_users = []
     for op in language.defined:
@@ -104,13 +114,15 @@ def recipes(language: Language) -> tuple[Recipe, ...]:
         for recipe in (*_EXACT, *for_users, *_SCANNED)
         if language.can_write(recipe.pattern) and recipe.pattern.op not in language.abbreviations
     ]
+    if lawlike:
+        writable = [each._replace(cost=_LAWLIKE.get(each.pattern, 2 * each.cost + 1)) for each in writable]
     return tuple(sorted(writable, key=lambda recipe: recipe.grid is not None))
 
 
 @lru_cache(maxsize=16)
-def recipe_table(language: Language) -> Recipes:
+def recipe_table(language: Language, lawlike: bool) -> Recipes:
     """The same, for kernels."""
-    listed = recipes(language)
+    listed = recipes(language, lawlike)
     return Recipes(
         *pack([encode(recipe.pattern, language.defined) for recipe in listed]),
         np.array([recipe.cost for recipe in listed], np.int64),

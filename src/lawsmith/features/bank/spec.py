@@ -19,10 +19,12 @@ class BankSpec(NamedTuple):
     hints: tuple[Hint, ...] = ()
     hole: int = 0  # the label of the one hole of a template that this bank may fill
     scans: bool = True  # whether it has features with constants inside
+    lawlike: bool = False  # whether it favours what laws are made of, at the expense of variety
 
     def bank(self, data: Data) -> Bank:
         def build() -> Bank:
-            return Bank(data.space, data.X[:, : self.rows], self.columns, self.size, self.hints, self.scans)
+            X = data.X[:, : self.rows]
+            return Bank(data.space, X, self.columns, self.size, self.hints, self.scans, self.lawlike)
 
         return data.memo.get(self, build)
 

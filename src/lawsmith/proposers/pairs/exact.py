@@ -189,6 +189,6 @@ class _Sketch:
 
 
 def _directions_across(vectors: Floats, count: int) -> Floats:
-    """So many fixed, generic directions at right view_specs to the vectors."""
+    """So many fixed, generic directions at right angles to the vectors."""
     generic = np.random.default_rng(0).normal(size=(count, vectors.shape[1]))
     return np.linalg.qr(np.vstack([vectors, generic]).T)[0].T[len(vectors) :]
