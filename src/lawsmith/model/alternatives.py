@@ -13,7 +13,7 @@ from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
 from lawsmith.model.fit import predict
 from lawsmith.model.likelihoods.base import Likelihood
-from lawsmith.model.polish import thawed, variants
+from lawsmith.model.polish import THOROUGH_NODES, factor, thawed, variants
 
 _SLIGHT = 1e-3  # of the target's size: where a new offset starts
 _NUDGE = 1 + 1e-6  # so that algebra does not merge a freed number away
@@ -27,6 +27,7 @@ def alternatives(data: Data, likelihood: Likelihood, candidate: Candidate) -> It
     tree = transform(candidate.tree, lambda node: node._replace(label=0) if node.op == "const" else node)
     if not variables(tree):
         return
+    yield factor(data, tree, THOROUGH_NODES)
     freer = [
         call("mul", const(_NUDGE), thawed(tree)),
         call("mul", const(_NUDGE), tree),

@@ -38,7 +38,7 @@ from lawsmith.model.space import Space
 
 _MOST_TRIALS = 40  # fits for one formula
 # In all the forms tried for an exact formula, which takes some milliseconds; for a contender; for any other.
-_FACTORED_NODES, _THOROUGH_NODES, _QUICK_NODES = 4000, 666, 250
+_FACTORED_NODES, THOROUGH_NODES, _QUICK_NODES = 4000, 666, 250
 _SURE = 0.1  # the relative error below which constants are snapped all at once
 _UNSOUND_LOSS = 1.05  # times the spread, that a step towards a sound formula may cost
 _KNOWN_PRODUCTS = 12  # the shortest, tried in a constant's place
@@ -50,7 +50,7 @@ def polish(data: Data, likelihood: Likelihood, tree: Node, thorough: bool = Fals
     tried, improved, extra = {best.tree}, True, 0
     while improved and best.spread < math.inf:
         improved = False
-        nodes = _FACTORED_NODES if best.exactness else _THOROUGH_NODES if thorough else _QUICK_NODES
+        nodes = _FACTORED_NODES if best.exactness else THOROUGH_NODES if thorough else _QUICK_NODES
         forms = variants(data, likelihood, best, nodes)
         if thorough or best.exactness:
             forms = chain(forms, _factored(data, best.tree, nodes))

@@ -37,10 +37,11 @@ _FUNCTIONS = {name for name, op in OPERATORS.items() if op.rule is Rule.PURE and
 # For the final choice alone.
 _GRAMMAR_BITS = 6.0  # to say that the form is in no catalogue
 _FORM_CONSTANT_BITS = 1.0  # to say that a constant is here; the evidence prices its value
-_CLOSED_FORM_BITS = 3.0  # for each constant but one, where the units need none
+_CLOSED_FORM_BITS = 3.0  # for each constant, where the units need none
 _NEEDLESS_UNIT_BITS = 5.0  # more there, if any has a unit; a family's price has its own
 _FRACTION_BITS = 3.0  # for an exact exponent that is not whole or half: there is always one near a fitted one
 _USUAL_EXPONENT = 4.0
+_REPEAT_BITS = 3.0  # for a part that stands a second time
 _LAYER_BITS = 3.0  # for a function or root around another
 _RELATION_BITS = 8.0  # that columns of unknown unit happen to be pure numbers, or to have units that cancel
 _ABSORBED = 1e-7  # of the change that a new unit makes: what the constants may leave of it
@@ -151,21 +152,35 @@ class Prior:
     def form_bits(self, tree: Node) -> float:
         """The price of a form in the free grammar, without its constants' values or its coincidences."""
         leaves = sum(node.op == "const" for node in postorder(tree))
-        bits = _GRAMMAR_BITS + self.structure_bits(tree) + _LAYER_BITS * _layers(tree)[1]
+        bits = self.structure_bits(tree) - self._repeated_bits(tree, set()) + _LAYER_BITS * _layers(tree)[1]
+        bits += _GRAMMAR_BITS * (not self._expects_exact_law)
         if self.space.is_closed and any(node.op == "const" for node in self.space.assign(tree).carriers):
             bits += _NEEDLESS_UNIT_BITS
         exponents = (node.args[1] for node in postorder(tree) if node.op == "pow")
         bits += sum(exponent_bits(each.value) for each in exponents if each.op == "const")
         return bits + (_FORM_CONSTANT_BITS - self.constant_bits) * leaves
 
+    @property
+    def _expects_exact_law(self) -> bool:
+        """Where the units need no constant, theory is likelier to have given the law than the catalogue is."""
+        return self.space.is_closed and not self.space.groups.has_names
+
+    def _repeated_bits(self, tree: Node, seen: set[Node]) -> float:
+        """What is saved by naming a part that has been written already, as x is in 1/tanh(x) - 1/x."""
+        if not tree.args:
+            return 0.0
+        if tree in seen and not constants(tree):
+            return max(self.structure_bits(tree) - _REPEAT_BITS, 0.0)
+        seen.add(tree)
+        return sum(self._repeated_bits(arg, seen) for arg in tree.args)
+
     def oddity_bits(self, tree: Node) -> float:
         """More, in the grammar or the catalogue, for numbers that a law seldom has."""
         exponents = [node.args[1] for node in postorder(tree) if node.op == "pow"]
         fractions = sum(exponent.op == "num" and exponent.value % 0.5 != 0 for exponent in exponents)
-        surplus = max(len(constants(tree)) - 1, 0) * self.space.is_closed
         if self.space.groups.has_names:  # a correlation has fitted constants, but none with a unit
             return _FRACTION_BITS * fractions + _DISSIMILAR_BITS * (not self.space.assign(tree).is_pure)
-        return _FRACTION_BITS * fractions + _CLOSED_FORM_BITS * surplus
+        return _FRACTION_BITS * fractions + _CLOSED_FORM_BITS * len(constants(tree)) * self.space.is_closed
 
     def coincidence_bits(self, stretches: Floats, jacobian: Floats) -> float:
         """A law holds in any units: when one changes, the constants make up for it. Each change that they
