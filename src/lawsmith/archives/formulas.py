@@ -15,7 +15,7 @@ from lawsmith.kernels.evaluate import evaluate
 from lawsmith.kernels.program import Program
 from lawsmith.model.candidate import Candidate, remeasure
 from lawsmith.model.choice import differ, likeliest
-from lawsmith.model.data import Data
+from lawsmith.model.data import Data, balanced_weights
 from lawsmith.model.fit import CLOSE, QUICK, predict, refit
 from lawsmith.model.judge import Offers, Snapshot
 from lawsmith.model.likelihoods.base import SEARCH_CARE, Likelihood
@@ -78,6 +78,10 @@ class FormulaArchive:
     def weights(self) -> Floats:
         """For least squares near the best formula."""
         return self.likelihood.weights(self.prediction, SEARCH_CARE)
+
+    def trusted_weights(self) -> Floats:
+        """The same, unless what the best formula leaves is misfit, and so says nothing of the noise."""
+        return self.weights() if self.is_noisy else balanced_weights(self.data)
 
     def snapshot(self) -> Snapshot:
         self._snapshot = self._snapshot or self._new_snapshot()

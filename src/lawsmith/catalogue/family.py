@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lawsmith.catalogue.curves import CONSTANT, LINE, POWER, PROPORTION, Curve, Kind
 from lawsmith.expressions.numbers import number_bits
-from lawsmith.expressions.tree import ONE, Node, call, const, constants, num, power, transform, var, variables
+from lawsmith.expressions.tree import ONE, Node, call, const, constants, num, power, transform, variables
 
 PRODUCT_OF_POWERS = "product of powers"
 
@@ -172,7 +172,7 @@ def _written(part: Part, leaves: Mapping[str, Node]) -> Node:
     def fill(node: Node) -> Node:
         if node.op == "const":
             return leaves[part.curve.symbols[node.label - 1]]
-        return x if node == var(0) else tidy(node)
+        return x if node.op == "var" else tidy(node)
 
     return transform(part.curve.tree, fill)
 

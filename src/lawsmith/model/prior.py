@@ -162,7 +162,7 @@ class Prior:
 
     @property
     def _expects_exact_law(self) -> bool:
-        """Where the units need no constant, theory is likelier to have given the law than the catalogue is."""
+        """Where the units need no constant, a formula from theory is as likely as a common curve."""
         return self.space.is_closed and not self.space.groups.has_names
 
     def _repeated_bits(self, tree: Node, seen: set[Node]) -> float:

@@ -14,7 +14,7 @@ from lawsmith.expressions.tree import skeleton, variables
 from lawsmith.model.candidate import Candidate
 from lawsmith.plans.formula.choice import posterior_of
 
-_WORK, _AT_BITS, _DOUBLING_BITS = 0.08, 20.0, 5.0  # the work for a leader of so many bits; see above
+_WORK, _AT_BITS, _DOUBLING_BITS = 0.08, 28.0, 5.0  # the work for a leader of so many bits; see above
 _MOST_WORK = 4.0  # and on a large table as much again for each fitted constant, the mark of a look-alike
 _FIRST_PASS_WORK = 0.1  # what is found so soon has been found among all the short forms at once
 _DIGIT_BITS = 8.0  # for each fitted constant: a law's exact numbers are often what a look-alike fits

@@ -126,8 +126,9 @@ OPENING: Table = [
     [Step(given.deferred)],
     [Step(groups.propose, when=groups.has_numbers)],
     [Step(pairs.quick_look, when=may_be_clean), Step(polynomials.in_columns, when=may_be_clean)],
-    [Step(glm.propose), Step(catalogue.propose), Step(regimes.locate, when=may_break_early)],
-    [Step(regimes.propose), Step(pairs.under_noise, when=is_measured)],
+    [Step(glm.propose), Step(catalogue.propose)],
+    [Step(pairs.bidirectional), Step(regimes.locate, when=may_break_early)],
+    [Step(regimes.propose)],
     [Step(islands.propose, share=0.08), Step(local.propose, share=0.1)],
     # On many clean rows a search for a break is dear, and a close smooth formula rules it out.
     [Step(regimes.locate, when=may_break)],

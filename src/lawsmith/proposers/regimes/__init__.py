@@ -16,7 +16,7 @@ from lawsmith.expressions.cases import cases_of, has_cases, where
 from lawsmith.expressions.tree import Node, const, monomial, transform, var
 from lawsmith.expressions.values import values
 from lawsmith.features.logarithms import full_exponents
-from lawsmith.model.data import Data, balanced_weights
+from lawsmith.model.data import Data
 from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.length import description_length
 from lawsmith.model.likelihoods.base import root_mean_square
@@ -25,6 +25,7 @@ from lawsmith.proposers.regimes.pieces import best_of, common_curves
 from lawsmith.proposers.regimes.segments import ROWS, Split, scan
 
 _FEWEST_ROWS, _SEARCHED_ROWS = 10, 15  # in the table; and on a side, to show more than a common curve
+_MANY_ROWS = 300  # enough for a break to leave a pattern in the residuals
 _COLUMNS, _GROUPS = 6, 6  # along which a break is sought
 _SMOOTH_BITS = 12.0  # by which a split may trail a polynomial with no break, and still be searched
 _CHEAPEST_BITS, _CHEAPEST_CONSTANTS = 30.0, 3  # of any law with a break
@@ -80,11 +81,19 @@ def locate(context: Context) -> list[Task]:
         return []
     columns, breaks = context.structure.columns[:_COLUMNS], context.settings.most_breaks
     scans = context.memory(_Scans)
-    if scans.cycle == context.cycle or not (axes := _axes(context, columns)):
+    if _is_ruled_out(context) or scans.cycle == context.cycle or not (axes := _axes(context, columns)):
         return []
     scans.cycle = context.cycle
     task = context.task(_scanned, weights=_weights(context), columns=columns, axes=axes, breaks=breaks)
     return [task._replace(remember=scans.append)]
+
+
+def _is_ruled_out(context: Context) -> bool:
+    """Whether the best formula leaves plain noise on many rows, and is shorter than any law with a break."""
+    archive, best = context.archive, context.archive.front.best
+    cheapest = archive.likelihood.length(_CHEAPEST_BITS, _CHEAPEST_CONSTANTS, best.spread)
+    is_plain = context.data.count > _MANY_ROWS and not archive.pattern.found
+    return is_plain and best.length(archive.likelihood) < cheapest
 
 
 def _scanned(
@@ -96,8 +105,7 @@ def _scanned(
 
 def _weights(context: Context) -> Floats:
     """Under which a constant leaves residuals of size 1."""
-    data, archive = context.data, context.archive
-    weights = archive.weights() if archive.is_noisy else balanced_weights(data)
+    data, weights = context.data, context.archive.trusted_weights()
     mean = np.average(data.y, weights=np.square(weights / weights.max()))
     return weights / (root_mean_square(weights * (data.y - mean)) or 1.0)
 

@@ -1,4 +1,4 @@
-"""On noisy rows, a bidirectional search: match each subgoal with a multiple of each feature of a bank.
+"""A bidirectional search that works under noise: match subgoals with multiples of a bank's features.
 
 Matrix products try tens of millions of pairs, which are nearly all the short formulas with at most one fitted
 constant. A greedy search often misses such a law, because under noise no part of it stands out alone.
@@ -49,19 +49,20 @@ class _Matches(NamedTuple):
         return _Matches(*(field[order] for field in self))
 
 
-def under_noise(context: Context) -> list[Task]:
+def bidirectional(context: Context) -> list[Task]:
     data, structure, columns = context.data, context.structure, context.bank_columns
     prefactors = np.array([structure.no_prefactor, *structure.prefactors[:_SUGGESTED_PREFACTORS]])
     if data.space.is_closed and data.space.target:
         sound = with_dimension(data.space, columns, data.space.target)[0][:_SOUND_PREFACTORS]
         prefactors = np.array([full_exponents(data, columns, each) for each in sound] or prefactors)
     spec = context.charged(BankSpec(columns, _SIZE, BLOCK, scans=False, lawlike=True))
-    return [context.task(search, spec=spec, prefactors=prefactors)]
+    weights = context.archive.trusted_weights()[: spec.rows]
+    return [context.task(search, spec=spec, prefactors=prefactors, weights=weights)]
 
 
-def search(data: Data, snapshot: Snapshot, spec: BankSpec, prefactors: Floats) -> Offers:
+def search(data: Data, snapshot: Snapshot, spec: BankSpec, prefactors: Floats, weights: Floats) -> Offers:
     judge, bank, rows = Judge(data, snapshot), spec.bank(data), min(spec.rows, _ROWS)
-    y, weights = data.y[: spec.rows], snapshot.weights[: spec.rows]
+    y = data.y[: spec.rows]
     subgoals = Subgoals(bank, y[:rows], weights[:rows], prefactors, spec.size)
     judge.offers.work += _SUBGOAL_WORK * len(subgoals.costs)
     batches = list(_matches(subgoals, bank.leading(rows), data.space.prior.unit_bits, judge.offers))
