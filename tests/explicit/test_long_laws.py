@@ -130,3 +130,8 @@ def test_values_at_the_edge_of_underflow_give_a_result(column, rows):
 def test_a_target_that_has_underflowed_is_refused():
     with pytest.raises(LawsmithError, match="smaller unit"):
         fitted(X, X.a * 1e-320)
+
+
+def test_a_wave_times_a_column_is_found_though_its_values_make_a_bell():
+    y = values("b*(c + sin(a**2 - a + b))", WIDE)
+    assert fitted(WIDE, y, 0.5).best_.verdict == "exact"

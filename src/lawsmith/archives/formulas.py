@@ -140,8 +140,7 @@ class FormulaArchive:
             there = values(tree, X, self.data.count)[None]
             return find_pattern(errors, there, neighbours(X[variables(tree) or slice(None)]), Axes.of(X))
         pattern = find_pattern(errors, np.vstack([prediction, along]), self._nearest(tree), self._axes)
-        may_hide = pattern.is_noise and self.data.has_many_digits and not is_gaussian(errors)
-        if may_hide and hides_a_term(self.data.y - prediction, X):
+        if pattern.is_noise and self.data.has_many_digits and hides_a_term(self.data.y - prediction, X):
             return Pattern(True, pattern.strength, is_hidden=True)
         return pattern
 
