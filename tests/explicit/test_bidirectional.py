@@ -58,5 +58,5 @@ def test_subgoals_use_only_the_operators_given():
 def test_a_law_of_no_telling_part_is_found_in_a_few_noisy_rows(law, units):
     table = draw(30, a=(0.3, 3), b=(0.3, 2), c=(0.3, 2), d=(2.5, 6))
     clean = sympy.lambdify(list(table), law)(*table.T.to_numpy())
-    model = fitted(table, noisy(clean, 0.02, relative=True), effort=0.1, units=units)
+    model = fitted(table, noisy(clean, 0.02, relative=True), effort=1, units=units)
     np.testing.assert_allclose(model.predict(table), clean, rtol=1e-9)

@@ -16,7 +16,8 @@ class Budget:
     def __init__(self, settings: Settings) -> None:
         self.work = 0.0
         self.reserve = 0.0  # seconds kept back for what follows the search
-        self._seconds, self._limit = settings.seconds, settings.effort * WORK_PER_EFFORT
+        self._seconds = settings.seconds
+        self.total = settings.seconds or settings.effort * WORK_PER_EFFORT
         self._start = time.perf_counter() - compiling.seconds
 
     @property
@@ -26,12 +27,12 @@ class Budget:
     @property
     def left(self) -> float:
         if self._seconds is None:
-            return self._limit - self.work
+            return self.total - self.work
         return self._seconds - self.reserve - self.elapsed
 
     @property
     def share_spent(self) -> float:
-        return min(1.0, self.work / self._limit if self._seconds is None else self.elapsed / self._seconds)
+        return min(1.0, (self.work if self._seconds is None else self.elapsed) / self.total)
 
     @property
     def reason(self) -> str:
@@ -57,5 +58,5 @@ class Budget:
 
     @property
     def _greatest_scale(self) -> float:
-        total = self._limit if self._seconds is None else max(self._seconds, self.work)
+        total = self.total if self._seconds is None else max(self._seconds, self.work)
         return max(1.0, total / _WORK_A_SCALE)

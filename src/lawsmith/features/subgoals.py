@@ -70,7 +70,7 @@ OPERATIONS = [
     _power("sqrt(s)", 3, 0.5),
     _power("s**2", 5, 2),
     _power("s**3", 8, 3),
-    _power("s**1.5", 8, 1.5),
+    _power("s**(3/2)", 8, 1.5),
     Operation(_pattern("exp(s)"), 5, lambda t, f: np.log(t), lambda s, f: np.exp(s), range=(0, np.inf)),
     Operation(_pattern("log(s)"), 6, lambda t, f: np.exp(t), lambda s, f: 1 / s),
     Operation(

@@ -58,20 +58,15 @@ def may_hide_a_wave(context: Context) -> bool:
 def may_break(context: Context) -> bool:
     """On clean rows two pieces always fit better than one, so there a break gets few chances to lead."""
     archive = context.archive
-    if is_measured(context) or context.cycle % _BREAK_CYCLES == 0 < context.cycle:
+    if not archive.front or not may_be_clean(context) or context.cycle % _BREAK_CYCLES == 0 < context.cycle:
         return True
     if context.cycle:
         return context.cycle == 1 and has_cases(archive.front.best.tree)
     return root_mean_square((context.data.y - archive.prediction) * balanced_weights(context.data)) > _SMOOTH
 
 
-def is_measured(context: Context) -> bool:
-    return not context.archive.front or not may_be_clean(context)
-
-
-def may_break_early(context: Context) -> bool:
-    """On few rows a steep smooth curve can follow a jump, and would then seem to rule it out."""
-    return is_measured(context) or (context.data.count <= _FEW_ROWS and may_break(context))
+def has_few_rows(context: Context) -> bool:
+    return context.data.count <= _FEW_ROWS
 
 
 def may_be_common(context: Context) -> bool:
@@ -126,11 +121,11 @@ OPENING: Table = [
     [Step(given.deferred)],
     [Step(groups.propose, when=groups.has_numbers)],
     [Step(pairs.quick_look, when=may_be_clean), Step(polynomials.in_columns, when=may_be_clean)],
-    [Step(glm.propose), Step(catalogue.propose)],
-    [Step(pairs.bidirectional), Step(regimes.locate, when=may_break_early)],
-    [Step(regimes.propose)],
+    # On few rows a steep smooth curve can follow a jump, and would then seem to rule it out.
+    [Step(glm.propose), Step(catalogue.propose), Step(regimes.locate, when=has_few_rows)],
+    [Step(regimes.propose), Step(pairs.bidirectional)],
     [Step(islands.propose, share=0.08), Step(local.propose, share=0.1)],
-    # On many clean rows a search for a break is dear, and a close smooth formula rules it out.
+    # On many rows a search for a break is dear, and a close smooth formula rules it out.
     [Step(regimes.locate, when=may_break)],
     [Step(regimes.propose), Step(quadratic.propose), Step(signomials.propose, when=may_hide_a_term)],
     [Step(subproblems.remainders, when=may_hide_a_term), Step(waves.propose, when=may_hide_a_wave)],

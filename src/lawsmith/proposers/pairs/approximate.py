@@ -23,7 +23,7 @@ from lawsmith.model.data import Data
 from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.monomials import with_dimension
 
-_SIZE = 40_000  # of the bank, and of the subgoals
+_SIZE_A_WORK, _LEAST_SIZE, _GREATEST_SIZE = 4000, 1000, 120_000  # of the bank, and of the subgoals
 _REACH = 300  # times that, the greatest product of a subgoal's rank and a feature's
 _ROWS = 32  # on which pairs are matched; the best are then checked on all the bank's rows
 _SOUND_PREFACTORS, _SUGGESTED_PREFACTORS = 32, 4  # where the units are closed; and elsewhere
@@ -50,12 +50,14 @@ class _Matches(NamedTuple):
 
 
 def bidirectional(context: Context) -> list[Task]:
+    """It takes a few hundredths of the whole budget."""
     data, structure, columns = context.data, context.structure, context.bank_columns
     prefactors = np.array([structure.no_prefactor, *structure.prefactors[:_SUGGESTED_PREFACTORS]])
     if data.space.is_closed and data.space.target:
         sound = with_dimension(data.space, columns, data.space.target)[0][:_SOUND_PREFACTORS]
         prefactors = np.array([full_exponents(data, columns, each) for each in sound] or prefactors)
-    spec = context.charged(BankSpec(columns, _SIZE, BLOCK, scans=False, lawlike=True))
+    size = int(np.clip(_SIZE_A_WORK * context.budget.total, _LEAST_SIZE, _GREATEST_SIZE))
+    spec = context.charged(BankSpec(columns, size, BLOCK, scans=False, lawlike=True))
     weights = context.archive.trusted_weights()[: spec.rows]
     return [context.task(search, spec=spec, prefactors=prefactors, weights=weights)]
 
