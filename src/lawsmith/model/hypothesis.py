@@ -78,7 +78,7 @@ def weigh(
 def _prior_bits(data: Data, candidate: Candidate, fit: _Fit) -> float:
     """A mixture of the catalogue and the free grammar; each part's share is in its prices."""
     prior, tree = data.space.prior, candidate.tree
-    if not variables(tree):
+    if not variables(tree) and (constants(tree) or not fit.prediction.any()):  # any other number is a claim
         return _NO_LAW_BITS
     traced = trace(fit.program, data.rows.weighted(fit.likelihood.precision))
     stretches = traced.gradient(len(data.X))[:, : data.count] * data.X
