@@ -29,7 +29,7 @@ Solver = Callable[[Data, Sequence[int], int | None], tuple[list[Node], float]]
 
 TASK_WORK = 0.04  # short enough to share evenly among workers, and long enough to be worth sending
 FEW_COLUMNS = 10  # so many can all be in a bank
-_ROWS_A_COLUMN = 3  # with fewer, any columns would fit
+_ROWS_A_COLUMN = 3  # of a wider table; with fewer, any columns would fit
 # Banks, as (features, rows). Noise hides a weak term from few rows, and an exact fit shows on very few.
 SMALL_BANK, _CLEAN_BANK, _NOISY_BANK = (1500, 128), (12_000, 128), (4000, 768)
 _POOLED = 3  # rows of a noisy table for each of a bank's, from which they are worth pooling
@@ -45,7 +45,8 @@ class Context:
         self.archive, self.data = archive, archive.data
         self.settings, self.budget, self.solve = settings, budget, solve
         self.varying = varying_columns(self.data)
-        self.most_columns = max(self.data.count // _ROWS_A_COLUMN, 2)
+        # A few rows cannot screen columns one by one, so the prior alone chooses among a few.
+        self.most_columns = max(self.data.count // _ROWS_A_COLUMN, FEW_COLUMNS)
         self.cycle, self.exact_only = 0, False
         self._draws, self._charged = 0, set[BankSpec]()
         self._memories: dict[type, Any] = {}
@@ -91,8 +92,7 @@ class Context:
         columns = used = [column for column in best if column in self.varying]
         if not (self.cycle % 2 and 0 < len(used) <= FEW_COLUMNS):
             unexplained = data.y - archive.prediction if used else data.y
-            most = min(FEW_COLUMNS, self.most_columns)
-            columns = relevant_columns(data, self.varying, unexplained, used, most)
+            columns = relevant_columns(data, self.varying, unexplained, used, FEW_COLUMNS)
         outsiders = [column for column in self.varying if column not in columns]
         return Structure(data, columns, outsiders, self._linearisation(has_formula=bool(used)))
 

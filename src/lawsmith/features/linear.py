@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,16 @@ def eliminate(vectors: Floats, target: Floats, most: int, price: Floats | None =
             )
             keep[worst] = False
         alive = alive[keep]
+
+
+def best_subsets(vectors: Floats, target: Floats, size: int, count: int) -> Ints:
+    """Of all the subsets of this size, those that leave least of the target. The first vector is in each."""
+    vectors, target = _finite(vectors, target)
+    vectors = vectors / np.abs(vectors).max(axis=1, keepdims=True, initial=1e-300)
+    subsets = np.array([(0, *others) for others in combinations(range(1, len(vectors)), size)])
+    bases = np.linalg.qr(vectors[subsets].transpose(0, 2, 1))[0]
+    explained = np.square(target @ bases).sum(axis=1)
+    return subsets[np.argsort(-explained, kind="stable")[:count], 1:] - 1
 
 
 def rounded_exponents(vectors: Floats, target: Floats, steps: Floats) -> Floats:

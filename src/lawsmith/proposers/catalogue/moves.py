@@ -6,15 +6,18 @@ from itertools import permutations
 
 import numpy as np
 
+from lawsmith.arrays import Floats
 from lawsmith.catalogue.curves import CONSTANT, CURVES, LINE, POWER, PROPORTION, Curve, Kind, Use
 from lawsmith.catalogue.family import OFFSET_TERM, Family, Part, Role
 from lawsmith.catalogue.fitting import Fitted, Fitter, Trial
 from lawsmith.expressions.language import Language
 from lawsmith.expressions.tree import Node
+from lawsmith.features.linear import best_subsets
 
 # Exact exponents, by denominator: how near a fitted one must be for them to be tried, and the largest.
 _EXACT_EXPONENTS = {1: (0.5, 6), 2: (0.15, 3), 3: (0.05, 2), 4: (0.03, 1)}
 _NEAR_ONE = 0.2  # the same for a height
+_LARGEST_SUBSET, _SUBSETS = 4, 2  # columns; and how many subsets of each size are tried
 
 Entry = tuple[Part, Mapping[str, float]]  # a part, and what is known of its constants
 
@@ -37,14 +40,26 @@ class Moves:
             if Use.OFFSET in part.curve.use:
                 yield _trial([(OFFSET_TERM, {}), (part, {})])
 
-    def plane(self, columns: Sequence[Node]) -> Iterator[Trial]:
-        yield _trial([(self._line(column), {}) for column in columns])
+    def planes(self, columns: Sequence[Node]) -> Iterator[Trial]:
+        """In all the columns, and in the best few."""
+        lines = np.array([*(self.fitter.axis(column).x for column in columns), self.fitter.y])
+        for chosen in _selections(columns, lines, self.fitter.weights):
+            yield _trial([(self._line(column), {}) for column in chosen])
 
     def power_products(self, columns: Sequence[Node]) -> Iterator[Trial]:
-        """With the exponents of a fit in logarithms, and with those rounded to whole numbers."""
+        """Likewise."""
+        for chosen in _selections(columns, self._logs(columns), np.ones(len(self.fitter.y))):
+            yield from self._power_product(chosen)
+
+    def _logs(self, columns: Sequence[Node]) -> Floats:
+        """Of the columns' sizes and then the target's, less their means."""
         sizes = np.abs([*(self.fitter.axis(column).x for column in columns), self.fitter.y])
         logs = np.log(sizes + 1e-9 * sizes.max(axis=1, keepdims=True) + 1e-300)
-        logs -= logs.mean(axis=1, keepdims=True)
+        return logs - logs.mean(axis=1, keepdims=True)
+
+    def _power_product(self, columns: Sequence[Node]) -> Iterator[Trial]:
+        """With the exponents of a fit in logarithms, and with those rounded to whole numbers."""
+        logs = self._logs(columns)
         exponents = np.linalg.lstsq(logs[:-1].T, logs[-1], rcond=None)[0].tolist()
         fitted, whole = list[Entry](), list[Entry]()
         for column, exponent in zip(columns, exponents, strict=True):
@@ -139,6 +154,18 @@ class Moves:
                 yield symbol, 0.0
             elif is_share and _is_height(part.curve, symbol) and abs(value - 1) < _NEAR_ONE:
                 yield symbol, 1.0
+
+
+def _selections(columns: Sequence[Node], lines: Floats, weights: Floats) -> Iterator[Sequence[Node]]:
+    """All the columns, and the best subsets for a linear fit. `lines` are their values, then the target's.
+
+    On few rows, or among collinear columns, dropping one column at a time may drop the wrong one first.
+    """
+    yield columns
+    design = np.vstack([weights, lines[:-1] * weights])
+    for size in range(2, min(_LARGEST_SUBSET + 1, len(columns))):
+        for subset in best_subsets(design, lines[-1] * weights, size, _SUBSETS):
+            yield [columns[place] for place in subset]
 
 
 def is_usual(family: Family) -> bool:

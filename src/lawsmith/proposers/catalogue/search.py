@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -28,14 +28,15 @@ _ROWS = 256  # that the curves are fitted to; all rows score them
 _MOST_RUNS = 3  # the catalogue is fitted again when the kind of noise has changed
 _MOST_TRIALS = 450
 _PARENTS, _RELATIVES = 3, 8  # the best families, whose sums are tried; and whose special cases are
-_PAIRED_COLUMNS = 6  # up to so many, the plane in each two is tried
 _GROUPS = 2  # products of columns that may stand for x
 _OFFERED, _OFFERED_BITS = 14, 40.0  # the best families, as far as they are within so much of the first
 _PLAIN = (2, 3, 3, 2, 1)  # and the best with one constant, two and so on, since a law may be slightly wrong
 _MISFIT_ROWS = 5  # smooth misfit is worth only a few rows, however many show it
 _SEEDS = 2  # of them go to the free search, to build on
 _CATCH_UP = 3.0  # sweeps: a family that needs more like its last to reach the best formula is given up
-_MONOMIAL_BITS = 1.5  # for each node of a product that stands for x
+_MONOMIAL_BITS = (
+    2.2  # for each node of a product that stands for x, so that a line in it is dearer than it is
+)
 # A fall is written as a falling curve, and a rise as a rising one, so these are dear when negative.
 _LEVELS, _UPSIDE_DOWN_BITS = ("height", "maximum", "initial value"), 2.5
 _CLOSED_BITS = 8.0  # for constants with units, where the columns' units alone make the target's
@@ -115,14 +116,10 @@ class _Search:
         if len(columns) > 1:
             for operand in [*groups, *products]:
                 self._try(self.moves.singles(operand, Use.BACKGROUND), starts=1)
-            if (
-                len(columns) <= _PAIRED_COLUMNS
-            ):  # among collinear columns, a climb may drop the wrong one first
-                self._try(chain.from_iterable(map(self.moves.plane, combinations(columns, 2))), starts=1)
             factors = self._climb(
                 self.moves.power_products(columns), self.moves.other_factors, columns + groups
             )
-            terms = self._climb(self.moves.plane(columns), self.moves.other_terms, columns)
+            terms = self._climb(self.moves.planes(columns), self.moves.other_terms, columns)
             # The two take turns, and the one that is far behind is given up.
             for _ in zip_longest(factors, terms):
                 pass
@@ -176,7 +173,7 @@ class _Search:
     ) -> Iterator[None]:
         """Choose each operand's curve in turn, with the others in place. It pauses after each sweep.
 
-        It starts with all of them, since no one column shows its curve while the others are left out.
+        It may start with all of them, since no one column shows its curve while the others are left out.
         """
         self.starts += (first := self._try(starts))
         best = min(first, key=_length, default=None)
