@@ -11,7 +11,8 @@ from lawsmith.catalogue.curves import CONSTANT, LINE
 from lawsmith.catalogue.family import Family
 from lawsmith.catalogue.recognition import recognise
 from lawsmith.expressions.cases import cases_of
-from lawsmith.expressions.tree import Node, constants, variables
+from lawsmith.expressions.numbers import number_bits
+from lawsmith.expressions.tree import Node, constants, postorder, variables
 from lawsmith.kernels.evaluate import trace
 from lawsmith.kernels.program import Program
 from lawsmith.model.breaks import break_bits, rows_of_cases
@@ -29,6 +30,7 @@ from lawsmith.model.snapping import exponents_among_constants
 
 _NO_LAW_BITS = -2.0  # the prior of a constant
 _BREAK_BITS = 6.0
+_EXACT_BITS = 3.0  # to say that a constant is 0, or a round number, or equal to another
 _SEPARATED = 0.01  # a mean deviance
 _SMALL_BITS, _ZERO_ERROR_BITS = 6.5, 2.0  # for a term that barely shows; and for an instrument's zero error
 _FREE_MISFIT_BITS = 4.0  # more: a formula in no catalogue that is also slightly wrong is seldom a law
@@ -39,10 +41,29 @@ class Hypothesis(NamedTuple):
     candidate: Candidate
     likelihood: Likelihood
     prediction: Floats
+    form_bits: float  # the part of the prior that does not depend on the noise
     prior_bits: float
     bits: float  # prior and evidence together
     misfit: float  # the probability that it leaves more than noise
     noise: Floats  # each row's standard deviation, without the misfit
+
+    def as_case_of(self, general: "Hypothesis") -> "Hypothesis":
+        """A form with some constants made exact costs at most what it did, and the price of those numbers.
+
+        So sin(x) is no dearer for being written in the free grammar, when a sine wave is a common curve.
+        """
+        made_exact = general.candidate.parameters - self.candidate.parameters
+        numbers = max(_number_bits(self.candidate.tree) - _number_bits(general.candidate.tree), 0.0)
+        saving = self.form_bits - (general.form_bits + _EXACT_BITS * made_exact + numbers)
+        if made_exact <= 0 or saving <= 0:
+            return self
+        return self._replace(
+            form_bits=self.form_bits - saving, prior_bits=self.prior_bits - saving, bits=self.bits - saving
+        )
+
+
+def _number_bits(tree: Node) -> float:
+    return sum(number_bits(node.value) for node in postorder(tree) if node.op == "num")
 
 
 class _Fit(NamedTuple):
@@ -69,28 +90,28 @@ def weigh(
     candidate = remeasure(data, fit.likelihood, candidate._replace(tree=space.decode(fit.program)), None)
     if candidate.bits == math.inf:
         return None
-    prior = _prior_bits(data, candidate, fit)
+    tree, form, prior = candidate.tree, _NO_LAW_BITS, _NO_LAW_BITS
+    if variables(tree) or (fit.prediction.any() and not constants(tree)):  # an exact number is a claim too
+        form = form_prior(data, tree, candidate.family)
+        prior = form + _surcharge(data, candidate, fit)
     return Hypothesis(
-        candidate, fit.likelihood, fit.prediction, prior, prior + fit.bits, fit.misfit, fit.noise
+        candidate, fit.likelihood, fit.prediction, form, prior, prior + fit.bits, fit.misfit, fit.noise
     )
 
 
-def _prior_bits(data: Data, candidate: Candidate, fit: _Fit) -> float:
-    """A mixture of the catalogue and the free grammar; each part's share is in its prices."""
+def _surcharge(data: Data, candidate: Candidate, fit: _Fit) -> float:
+    """The rest of the prior: for what does not suit the noise, for coincidences, and for poles."""
     prior, tree = data.space.prior, candidate.tree
-    if not variables(tree) and (constants(tree) or not fit.prediction.any()):  # any other number is a claim
-        return _NO_LAW_BITS
     traced = trace(fit.program, data.rows.weighted(fit.likelihood.precision))
     stretches = traced.gradient(len(data.X))[:, : data.count] * data.X
     stretches = _finite(np.vstack([stretches, -fit.prediction * fit.likelihood.precision]))
-    bits = form_prior(data, tree, candidate.family)
-    bits += fit.likelihood.form_bits(tree, bool(candidate.family))
+    bits = fit.likelihood.form_bits(tree, bool(candidate.family))
     bits += prior.coincidence_bits(stretches, _finite(traced.jacobian()[:, : data.count]))
     return bits + (0.0 if candidate.exactness else danger_bits(data, tree))
 
 
 def form_prior(data: Data, tree: Node, family: Family | None) -> float:
-    """The part of a fitted form's price that does not depend on the noise."""
+    """A mixture of the catalogue and the free grammar; each part's share is in its prices."""
     bits = curve_bits(data.space, data.X, family, tree) if family else _form_bits(data, tree)
     return bits + data.space.prior.oddity_bits(tree) + break_bits(data, tree)
 

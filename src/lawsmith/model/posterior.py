@@ -46,8 +46,14 @@ class Posterior:
         """`kernels` are the data's `misfit_kernels`, or none if a law may leave nothing but noise."""
         self.data, self.kernels, self._lacks_a_term = data, kernels, lacks_a_term
         self.likelihoods = plausible_likelihoods(data, likelihood)
-        self.hypotheses: list[Hypothesis] = []
         self._tried: dict[Hashable, Hypothesis | None] = {}
+
+    @property
+    def hypotheses(self) -> list[Hypothesis]:
+        return [each for each in self._tried.values() if each]
+
+    def keep_only(self, hypotheses: Iterable[Hypothesis]) -> None:
+        self._tried = dict(enumerate(hypotheses))
 
     def add(self, candidates: Iterable[Candidate]) -> list[Hypothesis]:
         """Each is fitted anew, so only its tree, family and origin matter. Return those that are allowed."""
@@ -57,10 +63,7 @@ class Posterior:
             if key not in self._tried and self.data.space.language.allows(candidate.tree):
                 hypothesis = weigh(self.data, candidate, self.likelihoods, self.kernels)
                 # Values that span hundreds of decades can overflow the evidence.
-                self._tried[key] = hypothesis = (
-                    None if hypothesis and math.isnan(hypothesis.bits) else hypothesis
-                )
-                self.hypotheses += [hypothesis] if hypothesis else []
+                self._tried[key] = None if hypothesis and math.isnan(hypothesis.bits) else hypothesis
             weighed[key] = self._tried.get(key)
         return [hypothesis for hypothesis in weighed.values() if hypothesis]
 
@@ -78,7 +81,8 @@ class Posterior:
             explored.add(start.candidate.tree)
             for tree in alternatives(self.data, start.likelihood, start.candidate):
                 if len(self._tried) < limit:
-                    self.add([start.candidate._replace(tree=tree, family=None)])
+                    for other in self.add([start.candidate._replace(tree=tree, family=None)]):
+                        self._tried[skeleton(tree), None] = other.as_case_of(start)
 
     def forms(self) -> list[Form]:
         """The most probable first. What their probabilities leave of 1 belongs to forms not found."""

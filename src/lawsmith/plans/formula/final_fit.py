@@ -92,11 +92,11 @@ def _weighed_on_all_rows(
         [] if posterior.data.space.has_template or best.family else [best._replace(tree=thawed(best.tree))]
     )
     shortlist = posterior.add([*(form.candidate for form in forms[:_FEWEST_FORMULAS]), *steps, *freed])
-    posterior.hypotheses = [
+    posterior.keep_only(
         each._replace(bits=fitted.likelihood.length(each.prior_bits, whole.parameters, whole.spread))
         for each in shortlist
         if (whole := fitted[each.candidate]).bits < np.inf
-    ]
+    )
     return posterior.forms()
 
 
