@@ -145,7 +145,7 @@ CURVES = (
     Curve("quadratic through the origin", "b*x + c*x**2", 7.0),
     Curve("cubic", "a + b*x + c*x**2 + d*x**3", 8.5, SHIFT),
     POWER,
-    Curve("shifted power law", "A*(x - x_0)**n", 7.5),
+    Curve("shifted power law", "A*(x - x_0)**n", 7.5, FACTOR),
     Curve("critical power law", "A*(x_c - x)**n", 8.5),
     Curve("power law with a cutoff", "A*x**n*exp(-k*x)", 8.0),
     Curve("hyperbola", "A/(x - x_0)", 7.5, OFFSET | FACTOR),

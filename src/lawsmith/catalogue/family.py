@@ -29,7 +29,7 @@ class Role(IntEnum):
 
 class Part(NamedTuple):
     curve: Curve
-    operand: Node  # what stands for x: a column, or a product of powers of columns
+    operand: Node  # what stands for x: a column, a product of their powers, or a difference or sum of two
     role: Role = Role.TERM
     origin: float = 0.0  # taken from the operand first
     exact: tuple[tuple[str, float], ...] = ()  # the symbols that are not fitted, with their values

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from lawsmith.catalogue.curves import CONSTANT, CURVES, LINE, POWER, PROPORTION,
 from lawsmith.catalogue.family import OFFSET_TERM, Family, Part, Role
 from lawsmith.catalogue.fitting import Fitted, Fitter, Trial
 from lawsmith.expressions.language import Language
-from lawsmith.expressions.tree import Node
+from lawsmith.expressions.tree import Node, call
 from lawsmith.features.linear import best_subsets
 
 # Exact exponents, by denominator: how near a fitted one must be for them to be tried, and the largest.
 _EXACT_EXPONENTS = {1: (0.5, 6), 2: (0.15, 3), 3: (0.05, 2), 4: (0.03, 1)}
 _NEAR_ONE = 0.2  # the same for a height
+_INTERACTING = 3  # columns
 _LARGEST_SUBSET, _SUBSETS = 4, 2  # columns; and how many subsets of each size are tried
 
 Entry = tuple[Part, Mapping[str, float]]  # a part, and what is known of its constants
@@ -41,14 +42,17 @@ class Moves:
                 yield _trial([(OFFSET_TERM, {}), (part, {})])
 
     def planes(self, columns: Sequence[Node]) -> Iterator[Trial]:
-        """In all the columns, and in the best few."""
+        """In all the columns, and in the best few. A few columns may also interact, two at a time."""
         lines = np.array([*(self.fitter.axis(column).x for column in columns), self.fitter.y])
-        for chosen in _selections(columns, lines, self.fitter.weights):
+        pairs = combinations(columns, 2) if len(columns) <= _INTERACTING else ()
+        interacting = ([*columns, call("mul", *pair)] for pair in pairs)
+        for chosen in (columns, *_subsets(columns, lines, self.fitter.weights), *interacting):
             yield _trial([(self._line(column), {}) for column in chosen])
 
-    def power_products(self, columns: Sequence[Node]) -> Iterator[Trial]:
-        """Likewise."""
-        for chosen in _selections(columns, self._logs(columns), np.ones(len(self.fitter.y))):
+    def power_products(self, columns: Sequence[Node], others: Sequence[Node]) -> Iterator[Trial]:
+        """In all the columns, and in the best few of those and the other operands."""
+        every = [*columns, *others]
+        for chosen in (columns, *_subsets(every, self._logs(every), np.ones(len(self.fitter.y)))):
             yield from self._power_product(chosen)
 
     def _logs(self, columns: Sequence[Node]) -> Floats:
@@ -156,12 +160,11 @@ class Moves:
                 yield symbol, 1.0
 
 
-def _selections(columns: Sequence[Node], lines: Floats, weights: Floats) -> Iterator[Sequence[Node]]:
-    """All the columns, and the best subsets for a linear fit. `lines` are their values, then the target's.
+def _subsets(columns: Sequence[Node], lines: Floats, weights: Floats) -> Iterator[Sequence[Node]]:
+    """The best few of each size, for a linear fit. `lines` are the columns' values, then the target's.
 
     On few rows, or among collinear columns, dropping one column at a time may drop the wrong one first.
     """
-    yield columns
     design = np.vstack([weights, lines[:-1] * weights])
     for size in range(2, min(_LARGEST_SUBSET + 1, len(columns))):
         for subset in best_subsets(design, lines[-1] * weights, size, _SUBSETS):
@@ -226,6 +229,14 @@ def _trial(entries: Iterable[Entry]) -> Trial:
     return Trial(Family(tuple(parts)), tuple(values for _, values in ordered))
 
 
-def _order(entry: Entry) -> tuple[Role, bool, bool, Node, float, str]:
-    part, curve = entry[0], entry[0].curve
-    return part.role, curve != CONSTANT, "a" not in curve.symbols, part.operand, curve.bits, curve.name
+def _order(entry: Entry) -> tuple[object, ...]:
+    curve, operand, role, *_ = entry[0]
+    return (
+        role,
+        curve != CONSTANT,
+        "a" not in curve.symbols,
+        bool(operand.args),
+        operand,
+        curve.bits,
+        curve.name,
+    )

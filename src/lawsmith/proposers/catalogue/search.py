@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,17 @@ from lawsmith.contexts.formula import Context
 from lawsmith.contexts.structure import Structure
 from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.engine.task import Task
-from lawsmith.expressions.tree import Node, const, constants, monomial, size, var, variables, with_constants
+from lawsmith.expressions.tree import (
+    Node,
+    call,
+    const,
+    constants,
+    monomial,
+    size,
+    var,
+    variables,
+    with_constants,
+)
 from lawsmith.model.candidate import measure
 from lawsmith.model.data import Data
 from lawsmith.model.fit import CLOSE, predict
@@ -28,7 +38,9 @@ _ROWS = 256  # that the curves are fitted to; all rows score them
 _MOST_RUNS = 3  # the catalogue is fitted again when the kind of noise has changed
 _MOST_TRIALS = 450
 _PARENTS, _RELATIVES = 3, 8  # the best families, whose sums are tried; and whose special cases are
-_GROUPS = 2  # products of columns that may stand for x
+_GROUPS, _COMBINATIONS = 2, 4  # products of columns that may stand for x; and differences or sums
+_LIKE_SIZE = 10.0  # past this ratio, a difference is hardly other than the larger column
+_COMBINATION_BITS = {"sub": 2.0, "add": 4.0}
 _OFFERED, _OFFERED_BITS = 14, 40.0  # the best families, as far as they are within so much of the first
 _PLAIN = (2, 3, 3, 2, 1)  # and the best with one constant, two and so on, since a law may be slightly wrong
 _MISFIT_ROWS = 5  # smooth misfit is worth only a few rows, however many show it
@@ -51,6 +63,15 @@ class _Runs:
     version: int = -1  # of the likelihood in the last
 
 
+class Operands(NamedTuple):
+    """What may stand for a curve's x."""
+
+    columns: list[Node]
+    groups: list[Node]  # beside the columns
+    combinations: list[Node]  # likewise
+    products: list[Node]  # alone
+
+
 class _Scored(NamedTuple):
     length: float
     rough_length: float  # if what it leaves is misfit, and not noise
@@ -65,7 +86,19 @@ def propose(context: Context) -> list[Task]:
     structure = context.structure
     columns, prefactor = [var(column) for column in structure.columns], structure.prefactors[0]
     products = [monomial(prefactor)] if np.count_nonzero(prefactor) > 1 else []
-    return [context.task(fit_catalogue, columns=columns, groups=_groups(structure), products=products)]
+    operands = Operands(columns, _groups(structure), _combinations(structure), products)
+    return [context.task(fit_catalogue, operands=operands)]
+
+
+def _combinations(structure: Structure) -> list[Node]:
+    """Differences and sums of columns of one dimension and like size, such as two temperatures."""
+    data, found = structure.data, list[Node]()
+    sizes, dimensions = np.abs(data.X).mean(axis=1), data.space.dimensions
+    for larger, smaller in combinations(sorted(structure.columns, key=lambda column: -sizes[column]), 2):
+        is_alike = dimensions[larger] and dimensions[larger] == dimensions[smaller]
+        if is_alike and sizes[larger] < _LIKE_SIZE * sizes[smaller]:
+            found += [call(op, var(larger), var(smaller)) for op in ("sub", "add")]
+    return sorted(found, key=lambda node: node.op != "sub")[:_COMBINATIONS]
 
 
 def _groups(structure: Structure) -> list[Node]:
@@ -79,12 +112,9 @@ def _groups(structure: Structure) -> list[Node]:
     return groups[:_GROUPS]
 
 
-def fit_catalogue(
-    data: Data, snapshot: Snapshot, columns: list[Node], groups: list[Node], products: list[Node]
-) -> Offers:
-    """A curve's x may be a column; a group, beside the columns; or one of the products, alone."""
+def fit_catalogue(data: Data, snapshot: Snapshot, operands: Operands) -> Offers:
     search, judge = _Search(data, snapshot), Judge(data, snapshot)
-    search.run(columns, groups, products)
+    search.run(operands)
     for place, fitted in enumerate(search.finalists()):
         candidate = measure(data, snapshot.likelihood, fitted.tree, CLOSE, fitted.family)
         judge.offers.candidates.append(candidate)
@@ -108,16 +138,16 @@ class _Search:
         self.starts: list[_Scored] = []  # of the climbs: the plane, and the products of powers
         self.work = 0.0
 
-    def run(self, columns: list[Node], groups: list[Node], products: list[Node]) -> None:
-        columns, groups, products = (
-            [operand for operand in operands if 0 < self.fitter.axis(operand).span < math.inf]
-            for operands in (columns, groups, products)
+    def run(self, operands: Operands) -> None:
+        columns, groups, combined, products = (
+            [operand for operand in kind if 0 < self.fitter.axis(operand).span < math.inf]
+            for kind in operands
         )
         if len(columns) > 1:
-            for operand in [*groups, *products]:
+            for operand in [*groups, *combined, *products]:
                 self._try(self.moves.singles(operand, Use.BACKGROUND), starts=1)
             factors = self._climb(
-                self.moves.power_products(columns), self.moves.other_factors, columns + groups
+                self.moves.power_products(columns, combined), self.moves.other_factors, columns + groups
             )
             terms = self._climb(self.moves.planes(columns), self.moves.other_terms, columns)
             # The two take turns, and the one that is far behind is given up.
@@ -223,7 +253,7 @@ class _Search:
         if not language.allows(tree):
             return math.inf
         bits = math.log2(math.comb(columns, min(len(variables(tree)), columns)))
-        bits += sum(_MONOMIAL_BITS * size(operand) for operand in operands if operand.args)
+        bits += sum(map(_operand_bits, operands))
         for index, symbol in fitted.family.slots:
             curve, value = fitted.family.parts[index].curve, fitted.values[index][symbol]
             if curve.kinds[symbol] in (Kind.EXPONENT, Kind.SHAPE):
@@ -243,6 +273,13 @@ class _Search:
             if is_scaled and part.curve.kinds[symbol] not in _PURE:
                 return True
         return not space.assign(fitted.tree).is_pure
+
+
+def _operand_bits(operand: Node) -> float:
+    """Beside the choice of its columns."""
+    if operand.op in _COMBINATION_BITS:
+        return _COMBINATION_BITS[operand.op]
+    return _MONOMIAL_BITS * size(operand) if operand.args else 0.0
 
 
 def _length(scored: _Scored) -> float:
