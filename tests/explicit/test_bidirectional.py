@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import sympy
-from explicit.tables import draw, fitted, noisy
+from explicit.tables import draw, fitted, free_constants, noisy
 
 from lawsmith.expressions.language import Language
 from lawsmith.expressions.tree import var
@@ -60,3 +60,10 @@ def test_a_law_of_no_telling_part_is_found_in_a_few_noisy_rows(law, units):
     clean = sympy.lambdify(list(table), law)(*table.T.to_numpy())
     model = fitted(table, noisy(clean, 0.02, relative=True), effort=1, units=units)
     np.testing.assert_allclose(model.predict(table), clean, rtol=1e-9)
+
+
+def test_where_the_units_need_no_constant_a_round_factor_is_written_as_one():
+    table = draw(1000, F=(1, 9), L=(1, 3), E=(1, 5), I=(1, 5))
+    y = noisy(table.F * table.L**3 / (3 * table.E * table.I), 0.01, relative=True)
+    best = fitted(table, y, units={"F": "N", "L": "m", "E": "Pa", "I": "m**4", "y": "m"}).best_
+    assert not free_constants(best)

@@ -81,3 +81,16 @@ def test_a_huge_exponent_is_dear():
     prior = Space((None,), None, Language.of(), True, frozenset({0})).prior
     usual, huge = (prior.form_bits(call("pow", var(0), const(exponent))) for exponent in (1.7, -240.0))
     assert huge > usual + 10
+
+
+def test_a_part_that_stands_twice_is_priced_once():
+    prior = Space((None,) * 4, None, Language.of(), True, frozenset(range(4))).prior
+    twice, unlike = (
+        prior.form_bits(parse(text, "abcd")) for text in ("a*b/c - tanh(a*b/c)", "a*b/c - tanh(a*d/c)")
+    )
+    assert twice < unlike - 5
+
+
+def test_a_mean_is_not_taken_for_a_round_number():
+    best = posterior(2**0.5 + 5 * NOISE, "a", "sqrt(2)").forms()[0].candidate
+    assert best.parameters == 1

@@ -11,7 +11,6 @@ from lawsmith.catalogue.curves import CONSTANT, LINE
 from lawsmith.catalogue.family import Family
 from lawsmith.catalogue.recognition import recognise
 from lawsmith.expressions.cases import cases_of
-from lawsmith.expressions.numbers import number_bits
 from lawsmith.expressions.tree import Node, constants, postorder, variables
 from lawsmith.kernels.evaluate import trace
 from lawsmith.kernels.program import Program
@@ -30,7 +29,7 @@ from lawsmith.model.snapping import exponents_among_constants
 
 _NO_LAW_BITS = -2.0  # the prior of a constant
 _BREAK_BITS = 6.0
-_EXACT_BITS = 3.0  # to say that a constant is 0, or a round number, or equal to another
+_LOST_BITS = 3.0  # to say that a term is absent, that a factor is 1, or that two constants are equal
 _SEPARATED = 0.01  # a mean deviance
 _SMALL_BITS, _ZERO_ERROR_BITS = 6.5, 2.0  # for a term that barely shows; and for an instrument's zero error
 _FREE_MISFIT_BITS = 4.0  # more: a formula in no catalogue that is also slightly wrong is seldom a law
@@ -48,22 +47,23 @@ class Hypothesis(NamedTuple):
     noise: Floats  # each row's standard deviation, without the misfit
 
     def as_case_of(self, general: "Hypothesis") -> "Hypothesis":
-        """A form with some constants made exact costs at most what it did, and the price of those numbers.
+        """A form that has lost some of another's constants costs at most a few bits more for each.
 
         So sin(x) is no dearer for being written in the free grammar, when a sine wave is a common curve.
+        A constant that has become an exact number, or a coincidence, is not lost in this sense.
         """
-        made_exact = general.candidate.parameters - self.candidate.parameters
-        numbers = max(_number_bits(self.candidate.tree) - _number_bits(general.candidate.tree), 0.0)
-        saving = self.form_bits - (general.form_bits + _EXACT_BITS * made_exact + numbers)
-        if made_exact <= 0 or saving <= 0:
+        lost = general.candidate.parameters - self.candidate.parameters
+        saving = self.form_bits - (general.form_bits + _LOST_BITS * lost)
+        is_odder = self.prior_bits - self.form_bits > general.prior_bits - general.form_bits + _LOST_BITS
+        if lost <= 0 or saving <= 0 or is_odder or _numbers(self.candidate) - _numbers(general.candidate):
             return self
         return self._replace(
             form_bits=self.form_bits - saving, prior_bits=self.prior_bits - saving, bits=self.bits - saving
         )
 
 
-def _number_bits(tree: Node) -> float:
-    return sum(number_bits(node.value) for node in postorder(tree) if node.op == "num")
+def _numbers(candidate: Candidate) -> set[float]:
+    return {node.value for node in postorder(candidate.tree) if node.op == "num"}
 
 
 class _Fit(NamedTuple):

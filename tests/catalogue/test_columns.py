@@ -1,0 +1,60 @@
+"""Common laws in several columns, from about a dozen rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+
+from lawsmith import SymbolicRegressor
+
+
+def table_of(rows, seed=0, **ranges):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({name: rng.uniform(*bounds, rows) for name, bounds in ranges.items()})
+
+
+def values(law, table):
+    return sympy.lambdify(list(map(sympy.Symbol, table)), law)(*table.to_numpy().T)
+
+
+def best_for(law, table, noise=0.02, units=None):
+    y = values(law, table) * np.random.default_rng(1).normal(1, noise, len(table))
+    return SymbolicRegressor(units, effort=0.1, n_jobs=1).fit(table, pd.Series(y, name="y")).best_
+
+
+@pytest.mark.parametrize(
+    ("law", "columns", "constants"),
+    [("2.3*b*e/f", "bef", 1), ("11 + 2.4*a - 1.1*f", "af", 3), ("1.7*c*exp(-0.3*d)", "cd", 2)],
+)
+def test_nine_rows_tell_which_of_six_columns_matter(law, columns, constants):
+    best = best_for(law, table_of(9, **dict.fromkeys("abcdef", (1, 9))))
+    assert (sorted(best.columns), len(best.constants)) == (list(columns), constants)
+
+
+@pytest.mark.parametrize(
+    ("unit", "other"), [("K", "K"), ("degC", "degC"), ("kPa", "kPa"), ("m", "mm"), ("degC", "K")]
+)
+def test_a_power_of_a_difference_holds_beyond_the_rows(unit, other):
+    shown = {"mm": lambda low: 1000 * low, "K": lambda low: low + 273.15 * (unit == "degC")}.get(other)
+
+    def as_given(table):
+        return table.assign(low=shown(table.low)) if shown else table
+
+    table, law = table_of(16, area=(1, 5), high=(50, 130), low=(10, 30)), "1.9*area*(high - low)**1.3"
+    y = values(law, table) * np.random.default_rng(1).normal(1, 0.02, len(table))
+    units = {"area": "s", "high": unit, "low": other, "y": "kg"}
+    model = SymbolicRegressor(units, effort=0.1, n_jobs=1).fit(as_given(table), pd.Series(y, name="y"))
+    beyond = table_of(20, area=(1, 5), high=(230, 300), low=(150, 200))
+    np.testing.assert_allclose(model.predict(as_given(beyond)), values(law, beyond), rtol=0.05)
+
+
+def test_two_factors_may_interact():
+    table = pd.DataFrame([(x, z) for x in (-10, 0, 10, 20) for z in (-1, 0, 2, 3)], columns=["x", "z"])
+    best = best_for("90 + 0.7*x + 6*z + 0.9*x*z", table, noise=0.01)
+    assert best.name == "linear in each column"
+    assert [each.value for each in best.constants] == pytest.approx([90, 0.7, 6, 0.9], rel=0.1)
+
+
+def test_a_sine_of_an_angle_has_no_fitted_period_or_phase():
+    best = best_for("2.4*m*sin(angle)", table_of(20, m=(1, 5), angle=(0.1, 2.8)), units={"angle": "rad"})
+    assert best.form == "A*m*sin(angle)"
