@@ -94,3 +94,8 @@ def test_a_part_that_stands_twice_is_priced_once():
 def test_a_mean_is_not_taken_for_a_round_number():
     best = posterior(2**0.5 + 5 * NOISE, "a", "sqrt(2)").forms()[0].candidate
     assert best.parameters == 1
+
+
+def test_a_huge_exponent_is_no_cheaper_for_being_whole():
+    prior = Space((None,), None, Language.of(), True, frozenset({0})).prior
+    assert prior.oddity_bits(parse("x**22", "x")) > prior.oddity_bits(parse("x**4", "x")) + 8

@@ -129,7 +129,7 @@ class Posterior:
                 kept.append(hypothesis)
                 curves = np.vstack([curves, hypothesis.prediction])
             elif _is_better_written(hypothesis.candidate, (twin := kept[twins[0]]).candidate):
-                kept[twins[0]] = hypothesis._replace(bits=twin.bits)
+                kept[twins[0]] = hypothesis._replace(bits=twin.bits, prior_bits=twin.prior_bits)
         return kept
 
     def _is_padded(self, hypothesis: Hypothesis, likelier: list[Hypothesis], distances: Floats) -> bool:
@@ -144,7 +144,8 @@ class Posterior:
 
 
 def _is_better_written(candidate: Candidate, twin: Candidate) -> bool:
-    return bool(candidate.family) and not twin.family and candidate.parameters == twin.parameters
+    is_plainer = bool(candidate.family) or candidate.bits < twin.bits
+    return is_plainer and not twin.family and candidate.parameters == twin.parameters
 
 
 def form_key(tree: Node, algebra: Algebra) -> Hashable:

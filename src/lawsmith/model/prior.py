@@ -40,7 +40,7 @@ _FORM_CONSTANT_BITS = 1.0  # to say that a constant is here; the evidence prices
 _CLOSED_FORM_BITS = 3.0  # for each constant, where the units need none
 _NEEDLESS_UNIT_BITS = 5.0  # more there, if any has a unit; a family's price has its own
 _FRACTION_BITS = 3.0  # for an exact exponent that is not whole or half: there is always one near a fitted one
-_USUAL_EXPONENT = 4.0
+_USUAL_EXPONENT, _LARGEST_USUAL_EXACT = 4.0, 6  # past the last, a whole one is mostly a rounded fit
 _REPEAT_BITS = 3.0  # for a part that stands a second time
 _LAYER_BITS = 3.0  # for a function or root around another
 _RELATION_BITS = 8.0  # that columns of unknown unit happen to be pure numbers, or to have units that cancel
@@ -177,10 +177,12 @@ class Prior:
     def oddity_bits(self, tree: Node) -> float:
         """More, in the grammar or the catalogue, for numbers that a law seldom has."""
         exponents = [node.args[1] for node in postorder(tree) if node.op == "pow"]
-        fractions = sum(exponent.op == "num" and exponent.value % 0.5 != 0 for exponent in exponents)
+        exact = [exponent.value for exponent in exponents if exponent.op == "num"]
+        bits = _FRACTION_BITS * sum(value % 0.5 != 0 for value in exact)
+        bits += sum(exponent_bits(value) for value in exact if abs(value) > _LARGEST_USUAL_EXACT)
         if self.space.groups.has_names:  # a correlation has fitted constants, but none with a unit
-            return _FRACTION_BITS * fractions + _DISSIMILAR_BITS * (not self.space.assign(tree).is_pure)
-        return _FRACTION_BITS * fractions + _CLOSED_FORM_BITS * len(constants(tree)) * self.space.is_closed
+            return bits + _DISSIMILAR_BITS * (not self.space.assign(tree).is_pure)
+        return bits + _CLOSED_FORM_BITS * len(constants(tree)) * self.space.is_closed
 
     def coincidence_bits(self, stretches: Floats, jacobian: Floats) -> float:
         """A law holds in any units: when one changes, the constants make up for it. Each change that they
