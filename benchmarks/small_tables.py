@@ -36,6 +36,17 @@ NOISES: dict[str, Callable[[np.ndarray, np.random.Generator], np.ndarray]] = {
     "heavy": lambda y, rng: 0.2 * rng.standard_t(2.5, len(y)),
     "heavy relative": lambda y, rng: 0.02 * y * rng.standard_t(3, len(y)),
 }
+# In columns a, b and c, of which the first two have one unit. Each {} is a constant.
+LAWS_IN_COLUMNS = (
+    "{} + {}*a + {}*c",
+    "{}*a*b/c",
+    "{}*a**2/sqrt(c)",
+    "{}*b**0.72/c**0.37",
+    "{}*a*exp(-{}*c/5)",
+    "{}*b*c/({} + c)",
+    "{}*c*sqrt(a - b)",
+    "{}*c*(a - b)**1.3",
+)
 LOSSES = ("auto", "squared", "absolute", "relative_squared")
 
 
@@ -74,6 +85,24 @@ class Checks:
             table = draw_table(problem := problems[place], self.seed, BOOK_ROWS, BOOK_NOISE, relative=True)
             best = self.fit(table, problem["target"], units=problem["units"]).best_
             is_right = judge_formula(problem, str(best.to_sympy()), BOOK_NOISE)["recovered"]
+            answers.append(_graded(problem, best, is_right))
+        return _tally(answers)
+
+    def columns(self) -> str:
+        """Common laws in two or three columns, beside up to four idle ones, on 9 to 18 rows with 3% noise."""
+        answers = []
+        for index, rng in self.rngs():
+            law = LAWS_IN_COLUMNS[index % len(LAWS_IN_COLUMNS)].format(*rng.uniform(0.5, 3, 3).round(3))
+            names = ["a", "b", "c", *"defg"[: rng.integers(5)]]
+            problem: Problem = {
+                "name": law,
+                "draw": dict.fromkeys(names, (1, 10)) | {"a": (5, 20), "b": (1, 4.5)},
+                "columns": {name: name for name in names} | {"y": law},
+                "target": "y",
+            }
+            table = draw_table(problem, self.seed, int(rng.integers(9, 19)), 0.03, relative=True)
+            best = self.fit(table, units={"a": "Pa", "b": "Pa", "c": "m", "y": "A"}).best_
+            is_right = judge_formula(problem, str(best.to_sympy()), 0.1)["recovered"]
             answers.append(_graded(problem, best, is_right))
         return _tally(answers)
 
@@ -160,7 +189,7 @@ def _shape(expression: sp.Expr) -> Any:
 
 
 def main() -> None:
-    names = ["curves", "books", "slopes", "trends", "intervals", "rescaled"]
+    names = ["curves", "books", "columns", "slopes", "trends", "intervals", "rescaled"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.small_tables", description=__doc__)
     parser.add_argument("checks", nargs="+", choices=names)
     parser.add_argument("--count", type=int, default=60, help="tables for each figure")

@@ -58,3 +58,9 @@ def test_two_factors_may_interact():
 def test_a_sine_of_an_angle_has_no_fitted_period_or_phase():
     best = best_for("2.4*m*sin(angle)", table_of(20, m=(1, 5), angle=(0.1, 2.8)), units={"angle": "rad"})
     assert best.form == "A*m*sin(angle)"
+
+
+def test_a_calibration_among_columns_of_one_unit_keeps_its_offset():
+    table = table_of(16, reading=(1, 20), other=(1, 5))
+    best = best_for("3.3 + 2.75*reading", table, noise=0.04, units={"*": "V"})
+    assert best.form == "a + b*reading"

@@ -135,7 +135,7 @@ _ANYWHERE = OFFSET | TERM | FACTOR
 CONSTANT = Curve("constant", "y0", 2.0)
 PROPORTION = Curve("proportion", "b*x", 3.0, FACTOR)
 LINE = Curve("straight line", "a + b*x", 2.5, TERM | BACKGROUND | SHIFT)
-POWER = Curve("power law", "A*x**n", 3.5, _ANYWHERE | BACKGROUND)
+POWER = Curve("power law", "A*x**n", 3.5, _ANYWHERE | BACKGROUND | TWICE)
 
 CURVES = (
     # Polynomials, powers and logarithms

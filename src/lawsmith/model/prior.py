@@ -162,8 +162,12 @@ class Prior:
 
     @property
     def _expects_exact_law(self) -> bool:
-        """Where the units need no constant, a formula from theory is as likely as a common curve."""
-        return self.space.is_closed and not self.space.groups.has_names
+        """Where the units need no constant, a formula from theory is as likely as a common curve.
+
+        Columns that all have the target's unit, as in a calibration, are no sign of that.
+        """
+        space = self.space
+        return space.is_closed and not space.groups.has_names and set(space.dimensions) != {space.target}
 
     def _repeated_bits(self, tree: Node, seen: set[Node]) -> float:
         """What is saved by naming a part that has been written already, as x is in 1/tanh(x) - 1/x."""
@@ -182,7 +186,7 @@ class Prior:
         bits += sum(exponent_bits(value) for value in exact if abs(value) > _LARGEST_USUAL_EXACT)
         if self.space.groups.has_names:  # a correlation has fitted constants, but none with a unit
             return bits + _DISSIMILAR_BITS * (not self.space.assign(tree).is_pure)
-        return bits + _CLOSED_FORM_BITS * len(constants(tree)) * self.space.is_closed
+        return bits + _CLOSED_FORM_BITS * len(constants(tree)) * self._expects_exact_law
 
     def coincidence_bits(self, stretches: Floats, jacobian: Floats) -> float:
         """A law holds in any units: when one changes, the constants make up for it. Each change that they

@@ -52,6 +52,7 @@ _MONOMIAL_BITS = (
 # A fall is written as a falling curve, and a rise as a rising one, so these are dear when negative.
 _LEVELS, _UPSIDE_DOWN_BITS = ("height", "maximum", "initial value"), 2.5
 _CLOSED_BITS = 8.0  # for constants with units, where the columns' units alone make the target's
+_CLOSED_OFFSET_BITS = 2.0  # if only the constant term has one, since any scale may have a zero error
 _PURE = (Kind.LINEAR, Kind.EXPONENT, Kind.SHAPE, Kind.PHASE, Kind.RATIO)  # whatever the unit of x
 _SAME = 1e-6  # of a spread: two families that agree so well are one curve
 _MEASURE_WORK, _NODE_ROW_WORK = 6e-4, 1e-9
@@ -260,19 +261,23 @@ class _Search:
                 bits += exponent_bits(value)
             elif value < 0 and curve.meaning(symbol) in _LEVELS and Use.SIGNAL not in curve.use:
                 bits += _UPSIDE_DOWN_BITS * (len(fitted.family.parts) > 1)
-        if (space.is_closed or (space.has_units and not space.unit_constants)) and self._has_units(fitted):
-            bits += _CLOSED_BITS if space.unit_constants else math.inf
-        return bits
+        if space.has_units and not space.unit_constants:
+            return math.inf if self._unit_bits(fitted) else bits
+        return bits + (self._unit_bits(fitted) if space.is_closed else 0.0)
 
-    def _has_units(self, fitted: Fitted) -> bool:
-        """Whether any constant has one. Most families plainly do, and solving for units is slow."""
+    def _unit_bits(self, fitted: Fitted) -> float:
+        """For constants that have a unit. Most families plainly have one, and solving for units is slow."""
         space = self.data.space
         for index, symbol in fitted.family.slots:
             part = fitted.family.parts[index]
             is_scaled = part.operand.op == "var" and space.dimensions[int(part.operand.value)]
             if is_scaled and part.curve.kinds[symbol] not in _PURE:
-                return True
-        return not space.assign(fitted.tree).is_pure
+                return _CLOSED_BITS
+        units = space.assign(fitted.tree)
+        symbols = {fitted.family.constants[leaf.label - 1] if leaf.label else "" for leaf in units.carriers}
+        if units.references or symbols - {"a", "y0"}:
+            return _CLOSED_BITS
+        return _CLOSED_OFFSET_BITS * bool(symbols)
 
 
 def _operand_bits(operand: Node) -> float:
