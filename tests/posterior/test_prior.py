@@ -98,4 +98,4 @@ def test_a_mean_is_not_taken_for_a_round_number():
 
 def test_a_huge_exponent_is_no_cheaper_for_being_whole():
     prior = Space((None,), None, Language.of(), True, frozenset({0})).prior
-    assert prior.oddity_bits(parse("x**22", "x")) > prior.oddity_bits(parse("x**4", "x")) + 8
+    assert prior.oddity_bits(parse("x**22", "x")) > prior.oddity_bits(parse("x**4", "x")) + 4

@@ -50,8 +50,8 @@ def _converted(
     if part.curve == CONSTANT:
         return part, {}
     inputs, target = frame.conversions[:-1], frame.conversions[-1]
-    probe = np.outer(np.arange(1, len(inputs) + 1), [1.0, 1.0])  # unequal, so that no difference is zero
-    probe[:, 0] *= [conversion.factor for conversion in inputs]
+    probe = np.outer(np.arange(1.0, len(inputs) + 1), np.ones(2))  # unequal, so that no difference is zero
+    probe[:, 0] *= np.array([conversion.factor for conversion in inputs])
     factor = float(np.divide(*values(part.operand, probe, 2)))
     offset = inputs[int(part.operand.value)].offset if part.operand.op == "var" and not is_absolute else 0.0
     columns = [
