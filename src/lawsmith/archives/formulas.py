@@ -32,6 +32,7 @@ from lawsmith.model.residuals import (
     neighbours,
 )
 
+MANY_ROWS = 300
 _ISOLATED = 0.25  # the likeness of neighbours' residuals, below which large ones are outliers and not misfit
 _ROUGH, _FIRST_ROUNDS = 0.2, 8  # of the spread with no law; before so many rounds, any formula leaves more
 _PATTERN_PARTS = 4  # of the best formula, along which a pattern is sought
@@ -60,6 +61,11 @@ class FormulaArchive:
     @property
     def is_noisy(self) -> bool:
         return self.pattern.is_noise
+
+    @property
+    def leaves_plain_noise(self) -> bool:
+        """Whether there are rows enough to have shown a pattern, and the best formula leaves none."""
+        return self.data.count > MANY_ROWS and not self.pattern.found
 
     @property
     def is_rough(self) -> bool:

@@ -20,7 +20,7 @@ class Bank:
     """About `size` features of the given columns of X. Feature 0 is the number 1.
 
     Exact features come first, cheapest first; from `scanned` on they have constants inside, unless
-    `scans` is off.
+    `scans` is off. A `lawlike` bank reaches further among the forms that laws have, and holds fewer others.
     """
 
     def __init__(

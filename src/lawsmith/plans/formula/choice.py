@@ -17,7 +17,7 @@ from lawsmith.plans.formula.stopping import is_solved
 
 _FROM_FRONT, _FROM_POPULATION = 50, 20  # the shortest descriptions; and of the population, as many by rank
 _TRIALS = 80  # alternatives
-_MANY_ROWS, _CONTENDING_BITS = 300, 25.0
+_CONTENDING_BITS = 25.0
 _LONG_TABLE = 1000  # rows, at which all three are halved: the data then leave fewer rivals
 
 
@@ -37,7 +37,7 @@ def posterior_of(archive: FormulaArchive, thorough: bool) -> Posterior:
     """Over the front alone or, if `thorough`, also the population and the best forms' alternatives."""
     data, front = archive.data, archive.front
     # Many rows would have shown a misfit, and no change of prior can then save a formula that is far behind.
-    is_plain = data.count > _MANY_ROWS and not archive.pattern.found
+    is_plain = archive.leaves_plain_noise
     limit = front.best.length(archive.likelihood) + _CONTENDING_BITS if is_plain else np.inf
     # With errors in the inputs, a formula's slopes set its noise. Beside a misfit they could be any.
     # A correlation in Re or Pr is empirical: what a form leaves unexplained is a fault, and no slight misfit.

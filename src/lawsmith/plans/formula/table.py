@@ -1,5 +1,6 @@
 """The default search for a formula, as tables. Each inner list is a round, whose tasks run side by side."""
 
+from lawsmith.archives.formulas import MANY_ROWS
 from lawsmith.contexts.formula import Context
 from lawsmith.engine.plan import Step, Table
 from lawsmith.expressions.cases import has_cases
@@ -25,7 +26,6 @@ from lawsmith.proposers import (
 
 _LOUD = 0.2  # of the spread with no law: so much may be a missing wave, whatever it looks like
 _SMOOTH = 0.005  # a relative error: a smooth formula seldom comes so near a law with a break
-_FEW_ROWS = 300
 _BREAK_CYCLES = 4  # on clean rows, from one late search for a break to the next
 _LOST = 0.5  # of the spread with no law: a formula that leaves more says nothing about the noise
 
@@ -66,7 +66,7 @@ def may_break(context: Context) -> bool:
 
 
 def has_few_rows(context: Context) -> bool:
-    return context.data.count <= _FEW_ROWS
+    return context.data.count <= MANY_ROWS
 
 
 def may_be_common(context: Context) -> bool:

@@ -25,7 +25,6 @@ from lawsmith.proposers.regimes.pieces import best_of, common_curves
 from lawsmith.proposers.regimes.segments import ROWS, Split, scan
 
 _FEWEST_ROWS, _SEARCHED_ROWS = 10, 15  # in the table; and on a side, to show more than a common curve
-_MANY_ROWS = 300  # enough for a break to leave a pattern in the residuals
 _COLUMNS, _GROUPS = 6, 6  # along which a break is sought
 _SMOOTH_BITS = 12.0  # by which a split may trail a polynomial with no break, and still be searched
 _CHEAPEST_BITS, _CHEAPEST_CONSTANTS = 30.0, 3  # of any law with a break
@@ -92,8 +91,7 @@ def _is_ruled_out(context: Context) -> bool:
     """Whether the best formula leaves plain noise on many rows, and is shorter than any law with a break."""
     archive, best = context.archive, context.archive.front.best
     cheapest = archive.likelihood.length(_CHEAPEST_BITS, _CHEAPEST_CONSTANTS, best.spread)
-    is_plain = context.data.count > _MANY_ROWS and not archive.pattern.found
-    return is_plain and best.length(archive.likelihood) < cheapest
+    return archive.leaves_plain_noise and best.length(archive.likelihood) < cheapest
 
 
 def _scanned(
