@@ -6,13 +6,14 @@ target's own scale.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from lawsmith.arrays import Floats, Mask
 from lawsmith.dimensions.vector import KEY_TOLERANCE
+from lawsmith.expressions.links import LINKS
 from lawsmith.expressions.parse import parse
 from lawsmith.expressions.tree import ONE, Node, call, chain, const, monomial, num, substitute
 from lawsmith.expressions.values import values as evaluate
@@ -42,43 +43,6 @@ _STRAY_SHARE = 0.2  # of rows, that noise may have pushed out of a link's range
 _ROUND = 0.02  # an exponent so near a multiple of its step is that multiple
 
 
-class Link(NamedTuple):
-    """u = y/M is seen as `forward(u)`, and got back from a sum s by `inverse`."""
-
-    forward: Callable[[Floats], Floats]
-    slope: Callable[[Floats], Floats]
-    inverse: Node
-    power: float | None  # of u's dimension; None if u must have none
-    largest: float = np.inf  # |u|
-
-    def key(self, space: Space, prefactor: Floats) -> float:
-        """Of the dimension of what is seen; for a link without a power, of u's."""
-        return float((space.key(space.target) - monomial_keys(space, prefactor)) * (self.power or 1))
-
-
-LINKS = {
-    "identity": Link(lambda u: u, np.ones_like, parse("s", "s"), 1),
-    "reciprocal": Link(lambda u: 1 / u, lambda u: -(u**-2), parse("1/s", "s"), -1),
-    "square": Link(np.square, lambda u: 2 * u, parse("sqrt(s)", "s"), 2),
-    "inverse square": Link(lambda u: u**-2, lambda u: -2 * u**-3, parse("1/sqrt(s)", "s"), -2),
-    "root": Link(lambda u: np.sqrt(np.abs(u)), lambda u: 0.5 / np.sqrt(np.abs(u)), parse("s**2", "s"), 0.5),
-    "inverse root": Link(
-        lambda u: np.abs(u) ** -0.5, lambda u: -(np.abs(u) ** -1.5) / 2, parse("1/s**2", "s"), -0.5
-    ),
-    "sine": Link(np.sin, np.cos, parse("asin(s)", "s"), None, 1.7),
-    "exponential": Link(np.exp, np.exp, parse("log(s)", "s"), None, 300),
-    "logarithm": Link(np.log, np.reciprocal, parse("exp(s)", "s"), None),
-    "cosh": Link(np.cosh, np.sinh, parse("log(s + sqrt(s**2 - 1))", "s"), None, 30),
-    "sinh": Link(np.sinh, np.cosh, parse("log(s + sqrt(s**2 + 1))", "s"), None, 30),
-    # For fractions: what is left to go, and the odds against.
-    "saturation": Link(lambda u: -np.log1p(-u), lambda u: 1 / (1 - u), parse("1 - exp(-s)", "s"), None, 1.3),
-    "odds": Link(lambda u: 1 / u - 1, lambda u: -(u**-2), parse("1/(1 + s)", "s"), None, 1.3),
-    "logit": Link(
-        lambda u: np.log(1 / u - 1), lambda u: 1 / (u * (u - 1)), parse("1/(1 + exp(s))", "s"), None, 1.0
-    ),
-}
-
-
 class ViewSpec(NamedTuple):
     """Names a view of link(y/M), where M has the exponents `prefactor`.
 
@@ -88,6 +52,11 @@ class ViewSpec(NamedTuple):
     link: str
     prefactor: tuple[float, ...]
     form: str = "sum"
+
+    def key(self, space: Space) -> float:
+        """Of the dimension of what is seen; for a link without a power, of y/M."""
+        ratio = space.key(space.target) - monomial_keys(space, np.array(self.prefactor))
+        return float(ratio * (LINKS[self.link].power or 1))
 
 
 class Linearisation(NamedTuple):
@@ -141,7 +110,7 @@ class View(ABC):
         defined = np.isfinite(seen * weights + noise)
         self.seen, self.weights = np.where(defined, seen, 0.0), np.where(defined, weights, 0.0)
         self.noise = np.where(defined, noise, 0.0)  # y's departure from the guide, as seen
-        self.key = self.link.key(space, self.exponents)
+        self.key = spec.key(space)
         self.is_pure = not abs(self.key) > KEY_TOLERANCE
         keeps_sign = self.link.power in (1, -1, None)
         self.applies = bool(

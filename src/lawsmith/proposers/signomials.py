@@ -12,12 +12,13 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.contexts.formula import Context
 from lawsmith.engine.task import Task
+from lawsmith.expressions.links import LINKS
 from lawsmith.expressions.tree import Node, call, chain, const, monomial, num, substitute, transform, var
 from lawsmith.expressions.values import values
 from lawsmith.features.holes import Holes, doubts, filled, filling, outline
 from lawsmith.features.signomials import Pursuit, Signomial
 from lawsmith.features.subexpressions import common_functions
-from lawsmith.features.views import EXACT, LINKS
+from lawsmith.features.views import EXACT
 from lawsmith.model.data import Data, balanced_weights
 from lawsmith.model.fit import predict
 from lawsmith.model.judge import Judge, Offers, Snapshot

@@ -2,9 +2,10 @@
 
 from lawsmith.contexts.formula import Context
 from lawsmith.engine.task import Task
+from lawsmith.expressions.links import LINKS
 from lawsmith.features.bank.spec import BankSpec
 from lawsmith.features.beam import Beam, forward
-from lawsmith.features.views import EXACT, LINKS, Term, View, Views, ViewSpec
+from lawsmith.features.views import EXACT, Term, View, Views, ViewSpec
 from lawsmith.model.data import Data
 from lawsmith.model.judge import Judge, Offers, Snapshot
 

@@ -13,12 +13,13 @@ import numpy as np
 from lawsmith.arrays import Floats, Ints, Mask
 from lawsmith.contexts.formula import Context
 from lawsmith.engine.task import Task
+from lawsmith.expressions.links import LINKS
 from lawsmith.expressions.tree import variables
 from lawsmith.features.bank.spec import BankSpec
 from lawsmith.features.linear import solve
 from lawsmith.features.logarithms import full_exponents
 from lawsmith.features.subexpressions import inner_parts
-from lawsmith.features.views import LINKS, Term, View, Views, ViewSpec
+from lawsmith.features.views import Term, View, Views, ViewSpec
 from lawsmith.model.data import Data
 from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.monomials import with_dimension

@@ -16,7 +16,7 @@ from lawsmith.features.bank.build import Bank
 from lawsmith.features.bank.enumeration import Hint
 from lawsmith.features.linear import eliminate, solve
 from lawsmith.features.relevance import relevant_columns
-from lawsmith.features.views import EXACT, LINKS, Linearisation, SumView, Term, ViewSpec
+from lawsmith.features.views import EXACT, Linearisation, SumView, Term, ViewSpec
 from lawsmith.model.data import Data
 from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.monomials import monomial_keys
@@ -61,7 +61,7 @@ def polynomials(
 ) -> Offers:
     judge, space, rows = Judge(data, snapshot), data.space, min(data.count, _ROWS)
     for spec in specs:
-        key = LINKS[spec.link].key(space, np.array(spec.prefactor))
+        key = spec.key(space)
         if is_ratio := spec.form == "ratio":
             exponents = _library(data, columns, math.nan, min(_RATIO_SIZE, rows // _ROWS_A_RATIO_TERM))
         else:

@@ -16,12 +16,12 @@ from lawsmith.arrays import Floats, Ints
 from lawsmith.contexts.formula import Context
 from lawsmith.contexts.structure import Exponents, Structure
 from lawsmith.engine.task import Task
+from lawsmith.expressions.links import LINKS
 from lawsmith.expressions.tree import Node, call, monomial, power, substitute, var, variables
 from lawsmith.expressions.values import values
 from lawsmith.features.linear import solve
 from lawsmith.features.logarithms import exponent_steps, full_exponents, log_sizes
 from lawsmith.features.subexpressions import common_functions
-from lawsmith.features.views import LINKS
 from lawsmith.model.data import Data
 from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.monomials import monomial_values

@@ -9,9 +9,9 @@ from lawsmith.arrays import Floats
 from lawsmith.contexts.formula import Context
 from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.engine.task import Task
+from lawsmith.expressions.links import LINKS, Link
 from lawsmith.expressions.tree import Node, call, chain, const, num, substitute, var
 from lawsmith.features.linear import solve
-from lawsmith.features.views import LINKS, Link
 from lawsmith.kernels.program import Program
 from lawsmith.model.data import Data
 from lawsmith.model.judge import Judge, Offers, Snapshot
