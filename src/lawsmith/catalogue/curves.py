@@ -85,6 +85,7 @@ class Use(Flag):
     BACKGROUND = auto()
     FACTOR = auto()  # it may multiply curves in other columns
     SHIFT = auto()  # any origin of x gives the same curves, so one near the rows may be written
+    LINKED = auto()  # it may stand under a link
     # The quantity that references draw it against. A curve with none of these serves any.
     TIME = auto()
     DOSE = auto()  # or concentration
@@ -100,6 +101,7 @@ class Curve:
     use: Use = Use.ALONE
     amplitude: str = "factor"  # what its A means
     name_with_offset: str = ""
+    link: str = ""  # of an outer curve: the one among `LINKS` that undoes it
 
     @cached_property
     def _parsed(self) -> tuple[Node, tuple[str, ...]]:
@@ -128,21 +130,22 @@ class Curve:
 
 
 OFFSET, TERM, TWICE, FACTOR, SHIFT = Use.OFFSET, Use.TERM, Use.TWICE, Use.FACTOR, Use.SHIFT
-SIGNAL, BACKGROUND = Use.SIGNAL, Use.BACKGROUND
+SIGNAL, BACKGROUND, LINKED = Use.SIGNAL, Use.BACKGROUND, Use.LINKED
 TIME, DOSE, TEMPERATURE, SPECTRUM = Use.TIME, Use.DOSE, Use.TEMPERATURE, Use.SPECTRUM
 _ANYWHERE = OFFSET | TERM | FACTOR
 
 CONSTANT = Curve("constant", "y0", 2.0)
-PROPORTION = Curve("proportion", "b*x", 3.0, FACTOR)
-LINE = Curve("straight line", "a + b*x", 2.5, TERM | BACKGROUND | SHIFT)
-POWER = Curve("power law", "A*x**n", 3.5, _ANYWHERE | BACKGROUND | TWICE)
+PROPORTION = Curve("proportion", "b*x", 3.0, FACTOR | LINKED)
+LINE = Curve("straight line", "a + b*x", 2.5, TERM | BACKGROUND | SHIFT | LINKED)
+QUADRATIC = Curve("quadratic", "a + b*x + c*x**2", 5.0, TERM | BACKGROUND | SHIFT | LINKED)
+POWER = Curve("power law", "A*x**n", 3.5, _ANYWHERE | BACKGROUND | TWICE | LINKED)
 
 CURVES = (
     # Polynomials, powers and logarithms
     PROPORTION,
     LINE,
-    Curve("quadratic", "a + b*x + c*x**2", 5.0, TERM | BACKGROUND | SHIFT),
-    Curve("quadratic through the origin", "b*x + c*x**2", 7.0),
+    QUADRATIC,
+    Curve("quadratic through the origin", "b*x + c*x**2", 7.0, LINKED),
     Curve("cubic", "a + b*x + c*x**2 + d*x**3", 8.5, SHIFT),
     POWER,
     Curve("shifted power law", "A*(x - x_0)**n", 7.5, FACTOR),
@@ -150,27 +153,31 @@ CURVES = (
     Curve("power law with a cutoff", "A*x**n*exp(-k*x)", 8.0),
     Curve("hyperbola", "A/(x - x_0)", 7.5, OFFSET | FACTOR),
     Curve("hyperbolic decay", "A/(1 + x/K)", 6.5, OFFSET | FACTOR | DOSE | TIME, "initial value"),
-    Curve("van Deemter curve", "a + c/x + b*x", 9.0),
+    Curve("van Deemter curve", "a + c/x + b*x", 9.0, LINKED),
     Curve("Maier–Kelley curve", "a + b*x + c/x**2", 10.5, TEMPERATURE),
-    Curve("logarithm", "a + b*log(x)", 4.0, TERM),
+    Curve("logarithm", "a + b*log(x)", 4.0, TERM | LINKED),
     Curve("shifted logarithm", "A*log(1 + x/x_s)", 9.0, OFFSET),
-    Curve("quadratic in the logarithm", "a + b*log(x) + c*log(x)**2", 9.5),
+    Curve("quadratic in the logarithm", "a + b*log(x) + c*log(x)**2", 9.5, LINKED),
     Curve("reciprocal logarithm", "A/log(x/x_s)", 10.5),
     # Exponentials
     Curve(
-        "exponential decay", "A*exp(-k*x)", 4.0, _ANYWHERE | BACKGROUND | TWICE | SHIFT | TIME, "amplitude"
+        "exponential decay",
+        "A*exp(-k*x)",
+        4.0,
+        _ANYWHERE | BACKGROUND | TWICE | SHIFT | LINKED | TIME,
+        "amplitude",
     ),
     Curve(
         "exponential growth",
         "A*exp(k*x)",
         4.5,
-        _ANYWHERE | BACKGROUND | SHIFT | TIME | TEMPERATURE,
+        _ANYWHERE | BACKGROUND | SHIFT | LINKED | TIME | TEMPERATURE,
         "amplitude",
     ),
     Curve("stretched exponential", "A*exp(-(x/x_s)**m)", 8.0, OFFSET | TIME, "amplitude"),
     Curve("Bateman curve", "A*(exp(-ke*x) - exp(-ka*x))", 8.0, TIME),
     Curve("Ricker curve", "A*x*exp(-k*x)", 8.0, Use.ALONE, "initial slope"),
-    Curve("Arrhenius", "A*exp(-B/x)", 5.5, FACTOR | TEMPERATURE, "prefactor"),
+    Curve("Arrhenius", "A*exp(-B/x)", 5.5, FACTOR | LINKED | TEMPERATURE, "prefactor"),
     Curve("Andrade", "A*exp(B/x)", 7.0, FACTOR | TEMPERATURE, "prefactor"),
     Curve("modified Arrhenius", "A*x**n*exp(-B/x)", 9.5, TEMPERATURE, "prefactor"),
     Curve("Antoine", "A*exp(-B/(x - x_0))", 8.5, TEMPERATURE, "prefactor"),
@@ -210,3 +217,11 @@ CURVES = (
     Curve("sine wave", "A*sin(2*pi*x/T + phi)", 5.5, _ANYWHERE | SIGNAL | TWICE | SHIFT, "amplitude"),
     Curve("damped sine wave", "A*exp(-k*x)*sin(2*pi*x/T + phi)", 7.5, OFFSET | SHIFT | TIME, "amplitude"),
 )
+
+# Outer curves, whose x is a family of others: a generalised linear model, or a rate that a condition sets.
+RECIPROCAL = Curve("reciprocal", "1/x", 4.0, link="reciprocal")
+SATURATION = Curve("saturation", "A/(1 + x)", 3.0, amplitude="maximum", link="odds")
+ROOT = Curve("root", "sqrt(x)", 4.0, link="square")
+EXPONENTIAL = Curve("exponential", "A*exp(x)", 3.0, amplitude="amplitude", link="logarithm")
+RISE = Curve("rise", "A*(1 - exp(-x))", 4.0, amplitude="plateau", link="saturation")
+LOGISTIC = Curve("logistic", "A/(1 + exp(x))", 4.0, amplitude="height", link="logit")

@@ -20,11 +20,12 @@ _ZERO = num(0)
 
 
 class Role(IntEnum):
-    """A family is: offset + (sum of terms) · (product of factors)."""
+    """A family is: offset + (sum of terms) · (product of factors). An outer curve may be taken of it all."""
 
     OFFSET = 0
     TERM = 1
     FACTOR = 2
+    OUTER = 3
 
 
 class Part(NamedTuple):
@@ -70,8 +71,17 @@ class Family:
 
     @cached_property
     def curves(self) -> list[Part]:
-        """The parts other than an offset."""
-        return [part for part in self.parts if part.curve != CONSTANT]
+        """The parts other than an offset or an outer curve."""
+        return [part for part in self.inner.parts if part.curve != CONSTANT]
+
+    @property
+    def outer(self) -> Part | None:
+        return self.parts[-1] if self.parts and self.parts[-1].role is Role.OUTER else None
+
+    @property
+    def inner(self) -> "Family":
+        """Without its outer curve."""
+        return Family(self.parts[:-1]) if self.outer else self
 
     @cached_property
     def operands(self) -> list[Node]:
@@ -84,12 +94,13 @@ class Family:
     @cached_property
     def bits(self) -> float:
         """The prior of the form."""
-        bits = self.table_bits + CONSTANT.bits * (len(self.parts) - len(self.curves))
+        bits = self.table_bits + sum(part.curve.bits for part in self.parts if part not in self.curves)
         for place, part in enumerate(self.curves):
             earlier = self.curves[:place]
             bits += _REPEAT_BITS if any(part.curve == other.curve for other in earlier) else part.curve.bits
             bits += _JOIN_BITS * bool(earlier)
             bits += _SAME_COLUMN_BITS * any(part.operand == other.operand for other in earlier)
+        for part in (part for part in self.parts if part.curve != CONSTANT):
             for symbol, value in part.exact:
                 if part.curve.kinds[symbol] is not Kind.LINEAR:
                     bits += number_bits(value) + (value < 0)
@@ -99,6 +110,8 @@ class Family:
 
     @cached_property
     def name(self) -> str:
+        if self.outer:
+            return f"{self.outer.curve.name} of ({self.inner.name})"
         curves, first = [part.curve for part in self.curves], self.curves[0].curve
         terms = [part.curve.name for part in self.curves if part.role is Role.TERM]
         factors = [part.curve.name for part in self.curves if part.role is Role.FACTOR]
@@ -139,6 +152,8 @@ class Family:
             leaves[index][symbol] = const(values[index][symbol], label)
         offset, product = _ZERO, _ZERO
         for index, (part, numbers) in enumerate(zip(self.parts, leaves, strict=True)):  # terms before factors
+            if part.role is Role.OUTER:
+                return _written(part._replace(operand=tidy(call("add", offset, product))), numbers)
             written = _written(part, numbers)
             if anchors and index in anchors:
                 at_anchor = part._replace(operand=num(anchors[index]))

@@ -17,6 +17,7 @@ from lawsmith.kernels.fit import fit
 from lawsmith.kernels.program import LABEL, OP, VALUE, Rows, encode
 
 _TRIAL_WORK, _CELL_WORK, _NODE_ROW_WORK = 4e-4, 1e-8, 4e-10  # the last is for each iteration allowed
+_HIGHEST = 30.0  # times the largest value: an outer curve that is higher shows only its foot
 _STEEP = {Kind.EXPONENT, Kind.SHAPE, Kind.BARRIER, Kind.RATE, Kind.SCALE}
 
 
@@ -116,6 +117,8 @@ class Fitter(Starter):
             part = family.parts[index]
             axis, kind, value = self.axis(part.operand), part.curve.kinds[symbol], stated[index][symbol]
             if not axis.is_plausible(kind, value):
+                return None
+            if part.role is Role.OUTER and abs(value) > _HIGHEST * np.abs(self.y).max():
                 return None
             is_summed = sum(other.operand == part.operand for other in family.parts) > 1
             if kind is Kind.PERIOD and is_summed and value > axis.span:  # it would only bend the trend

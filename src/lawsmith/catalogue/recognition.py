@@ -43,7 +43,7 @@ class Matcher(Fitter):
         return None
 
     def _needs_every_term(self, fitted: Fitted) -> bool:
-        sizes = self.term_sizes(fitted.family, fitted.values)
+        sizes = [] if fitted.family.outer else self.term_sizes(fitted.family, fitted.values)
         return min(sizes, default=1.0) > _NEGLIGIBLE
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.catalogue.curves import PLACES, Curve, Kind, Use
 from lawsmith.catalogue.family import Family, Part, Role, Values
+from lawsmith.expressions.links import LINKS
 from lawsmith.expressions.operators import OPERATORS
 from lawsmith.expressions.tree import Node
 from lawsmith.expressions.values import values as tree_values
@@ -25,6 +26,7 @@ _FREQUENCIES_A_CYCLE, _PERIODS = 4, 4  # in the periodogram, and how many of its
 _RUNAWAY = 100.0  # times a grid's end: a constant beyond has turned its curve into a simpler one
 _MARGIN = 0.05  # of the span, that a centre may lie outside the rows
 _DEPENDENT = 1e-11  # of a basis function's length, that the others must leave
+_HEIGHTS = (1.01, 1.1, 1.6, 4.0)  # of an outer curve, as multiples of the largest value
 _FIXED_GRIDS = {
     Kind.PHASE: np.arange(4) * math.pi / 4,
     Kind.EXPONENT: np.array([-4, -2, -1.2, -0.6, -0.2, 0.2, 0.6, 1.2, 2, 4]),
@@ -123,6 +125,8 @@ class Starter:
 
     def starts(self, family: Family, known: Values, count: int = 1) -> list[Values]:
         """The best grid points for the inner constants that `known` lacks, with all the linear ones."""
+        if family.outer:
+            return self._linked_starts(family.inner, family.outer, known)
         points = self._grid(family, known)
         bases, rest = self._bases(family, points)
         errors = _projection_errors(list(bases.values()), rest)
@@ -138,6 +142,21 @@ class Starter:
                     value = points[index][symbol]
                     found[index, symbol] = float(value[point, 0]) if np.ndim(value) else value
             starts.append(family.values_of([found[slot] for slot in family.slots]))
+        return starts
+
+    def _linked_starts(self, inner: Family, outer: Part, known: Values) -> list[Values]:
+        """The inner family's, for the target with the outer curve undone: one for each trial height."""
+        link, given = LINKS[outer.curve.link], {**known[-1], **outer.fixed}
+        largest, starts = float(self.y[np.abs(self.y).argmax()]), list[Values]()
+        is_known = "A" in given or not outer.free
+        for height in [given.get("A", 1.0)] if is_known else [share * largest for share in _HEIGHTS]:
+            seen, weights = link.forward(self.y / height), self.weights / link.slope(self.y / height)
+            is_defined = np.isfinite(seen * weights)
+            linked = Starter(self.X, np.where(is_defined, seen, 0), np.where(is_defined, np.abs(weights), 0))
+            linked._axes = self._axes
+            own = dict.fromkeys(outer.free, height)
+            starts += [(*values, own) for values in linked.starts(inner, known[:-1])]
+            self.cells += linked.cells
         return starts
 
     def term_sizes(self, family: Family, values: Values) -> list[float]:

@@ -64,7 +64,7 @@ def _converted(
     for symbol, value in known.items():
         if kinds[symbol] in PLACES:
             inner[symbol] = (value - offset) / factor
-        elif kinds[symbol] is not Kind.PHASE:
+        elif kinds[symbol] not in (Kind.LINEAR, Kind.PHASE):
             inner[symbol] = value * factor ** ((kinds[symbol] is Kind.RATE) - (kinds[symbol] in _LENGTHS))
     exact = tuple(
         (symbol, tidied(value / target.factor) if kinds[symbol] is Kind.LINEAR else value)

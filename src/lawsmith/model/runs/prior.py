@@ -70,7 +70,7 @@ def _is_standard(starter: Starter, family: Family, values: Values) -> bool:
 def _share_seen(starter: Starter, family: Family, values: Values) -> float:
     """One less the largest part of a rise or fall that holds no row; or a peak's lesser flank."""
     shares = [1.0]
-    for part, numbers in zip(family.parts, values, strict=True):
+    for part, numbers in zip(family.inner.parts, values, strict=False):
         height = part.curve.linear[0]
         is_settling = part.curve.name == "exponential decay" and len(family.parts) > 1
         is_peak = not {"mu", "x_peak", "ka"}.isdisjoint(part.curve.symbols)

@@ -7,11 +7,27 @@ from itertools import combinations, permutations
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.catalogue.curves import CONSTANT, CURVES, LINE, POWER, PROPORTION, Curve, Kind, Use
+from lawsmith.catalogue.curves import (
+    CONSTANT,
+    CURVES,
+    EXPONENTIAL,
+    LINE,
+    LOGISTIC,
+    POWER,
+    PROPORTION,
+    QUADRATIC,
+    RECIPROCAL,
+    RISE,
+    ROOT,
+    SATURATION,
+    Curve,
+    Kind,
+    Use,
+)
 from lawsmith.catalogue.family import OFFSET_TERM, Family, Part, Role
 from lawsmith.catalogue.fitting import Fitted, Fitter, Trial
 from lawsmith.expressions.language import Language
-from lawsmith.expressions.tree import Node, call
+from lawsmith.expressions.tree import ONE, Node, call
 from lawsmith.features.linear import best_subsets
 
 # Exact exponents, by denominator: how near a fitted one must be for them to be tried, and the largest.
@@ -25,7 +41,7 @@ Entry = tuple[Part, Mapping[str, float]]  # a part, and what is known of its con
 
 class Moves:
     def __init__(self, fitter: Fitter, language: Language) -> None:
-        self.fitter = fitter
+        self.fitter, self.language = fitter, language
         self.curves = [curve for curve in CURVES if language.can_write(curve.tree)]
 
     def parts(self, operand: Node, use: Use = Use.ALONE, role: Role = Role.TERM) -> Iterator[Part]:
@@ -48,12 +64,45 @@ class Moves:
         interacting = ([*columns, call("mul", *pair)] for pair in pairs)
         for chosen in (columns, *_subsets(columns, lines, self.fitter.weights), *interacting):
             yield _trial([(self._line(column), {}) for column in chosen])
+        if len(columns) <= _INTERACTING and QUADRATIC in self.curves:  # a response surface
+            terms = [Part(QUADRATIC, column) for column in columns]
+            terms += [Part(LINE, call("mul", *pair)) for pair in combinations(columns, 2)]
+            yield _trial([(term, {}) for term in terms])
 
     def power_products(self, columns: Sequence[Node], others: Sequence[Node]) -> Iterator[Trial]:
         """In all the columns, and in the best few of those and the other operands."""
         every = [*columns, *others]
         for chosen in (columns, *_subsets(every, self._logs(every), np.ones(len(self.fitter.y)))):
             yield from self._power_product(chosen)
+
+    def linked_singles(self, operand: Node) -> Iterator[Trial]:
+        """The reciprocal or root of a plain curve, and the exponential of a quadratic."""
+        for outer in self._outer(EXPONENTIAL) if QUADRATIC in self.curves else ():
+            yield _trial([(Part(QUADRATIC, operand), {}), outer])
+        for outer in self._outer(RECIPROCAL, ROOT):
+            for family, values in self.singles(operand, Use.LINKED):
+                if len(family.slots) > 2 or family.parts[0].curve == CONSTANT:
+                    yield _trial([*zip(family.parts, values, strict=True), outer])
+
+    def linked_planes(self, columns: Sequence[Node]) -> Iterator[Trial]:
+        for outer in self._outer(SATURATION, RECIPROCAL, ROOT, EXPONENTIAL, LOGISTIC):
+            yield _trial([*((self._line(column), {}) for column in columns), outer])
+            if all(self.fitter.axis(column).low > 0 for column in columns):
+                powers = [(Part(POWER, column), {}) for column in columns]
+                yield _trial([(OFFSET_TERM, {}), *powers, outer])
+
+    def linked_products(self, columns: Sequence[Node]) -> Iterator[Trial]:
+        """A decay, rise or saturation along one column, at a rate that the other sets."""
+        for along, condition in permutations(columns, 2):
+            for part in self.parts(condition, Use.LINKED | Use.FACTOR, Role.FACTOR):
+                for outer in self._outer(EXPONENTIAL, RISE):
+                    yield _trial([(Part(PROPORTION, along), {}), (part, {}), outer])
+            for outer in self._outer(SATURATION) if self.fitter.axis(along).low > 0 else ():
+                inverse = Part(POWER, along, Role.FACTOR).with_exact("n", -1)
+                yield _trial([(self._line(condition), {}), (inverse, {}), outer])
+
+    def _outer(self, *curves: Curve) -> list[Entry]:
+        return [(Part(each, ONE, Role.OUTER), {}) for each in curves if self.language.can_write(each.tree)]
 
     def _logs(self, columns: Sequence[Node]) -> Floats:
         """Of the columns' sizes and then the target's, less their means."""
@@ -82,7 +131,7 @@ class Moves:
         for part, values in _entries(parent):
             if part.operand != operand and part.curve != CONSTANT:
                 others.append((part._replace(exact=()) if "a" in part.fixed else part, values))
-        if len(others) > 1:
+        if any(part.operand != ONE for part, _ in others):
             yield _trial(others)
         yield from (_trial([*others, (part, {})]) for part in self.parts(operand, Use.TERM))
 
@@ -144,7 +193,7 @@ class Moves:
         self, part: Part, values: Mapping[str, float], family: Family
     ) -> Iterator[tuple[str, float]]:
         # A share of a whole, or a probability, has a height of 1 in any units.
-        is_share = len(family.parts) == 1 and self.fitter.y.max() < 1 + _NEAR_ONE
+        is_share = (len(family.parts) == 1 or part == family.outer) and self.fitter.y.max() < 1 + _NEAR_ONE
         for symbol in part.free:
             value = values[symbol]
             if part.curve.kinds[symbol] in (Kind.EXPONENT, Kind.SHAPE):
@@ -175,7 +224,10 @@ def is_usual(family: Family) -> bool:
     """Whether its sums in one column are such as people use. Any other would only be a flexible imitation.
 
     They are: several of one curve; peaks or waves on a background; and a curve that levels off, with a drift.
+    Under an outer curve stand only plain ones.
     """
+    if family.outer and not all(Use.LINKED in part.curve.use for part in family.curves):
+        return False
     for operand in family.operands:
         counts = Counter(part.curve for part in family.curves if part.operand == operand)
         if len(counts) == 1:
@@ -214,18 +266,23 @@ def _with_a_term(entries: list[Entry]) -> list[Entry]:
         offset = [(OFFSET_TERM, {})] * len(offset)
     if not factors:
         return []
-    return [*offset, (factors[0][0]._replace(role=Role.TERM), factors[0][1]), *factors[1:]]
+    outer = [entry for entry in entries if entry[0].role is Role.OUTER]
+    return [*offset, (factors[0][0]._replace(role=Role.TERM), factors[0][1]), *factors[1:], *outer]
 
 
 def _trial(entries: Iterable[Entry]) -> Trial:
     """With its parts in one order, and one constant term at most, so that a family has one writing."""
     ordered = sorted(entries, key=_order)
-    if any(part.has_constant_term for part, _ in ordered if part.curve != CONSTANT):
+    roles = {part.role for part, _ in ordered}
+    has_height = ordered[-1][0].curve in (EXPONENTIAL, SATURATION)  # which does a constant term's work
+    if has_height:
+        ordered = [entry for entry in ordered if entry[0].curve != CONSTANT]
+    elif any(part.has_constant_term for part, _ in ordered if part.curve != CONSTANT):
         ordered = [entry for entry in ordered if entry[0] != OFFSET_TERM]
     parts: list[Part] = []
     for part, _ in ordered:
-        is_second = part.has_constant_term and any(other.has_constant_term for other in parts)
-        parts.append(part.with_exact("a", 0.0) if is_second else part)
+        is_taken = (has_height and Role.FACTOR not in roles) or any(each.has_constant_term for each in parts)
+        parts.append(part.with_exact("a", 0.0) if part.has_constant_term and is_taken else part)
     return Trial(Family(tuple(parts)), tuple(values for _, values in ordered))
 
 

@@ -39,6 +39,7 @@ _MOST_RUNS = 3  # the catalogue is fitted again when the kind of noise has chang
 _MOST_TRIALS = 450
 _PARENTS, _RELATIVES = 3, 8  # the best families, whose sums are tried; and whose special cases are
 _GROUPS, _COMBINATIONS = 2, 4  # products of columns that may stand for x; and differences or sums
+_LINKED_COLUMNS = 3
 _LIKE_SIZE = 10.0  # past this ratio, a difference is hardly other than the larger column
 _COMBINATION_BITS = {"sub": 2.0, "add": 4.0}
 _OFFERED, _OFFERED_BITS = 14, 40.0  # the best families, as far as they are within so much of the first
@@ -157,6 +158,7 @@ class _Search:
         used = self.scored[0].fitted.family.operands if self.scored else columns[:1]
         if len(used) == 1:
             self._in_one(used[0])
+        self._linked(used if len(used) == 1 or len(columns) > _LINKED_COLUMNS else columns)
         self._try_relatives([*self.scored[:_RELATIVES], *self._plainest()])
         self._try_relatives(self.scored[:_RELATIVES])
 
@@ -195,6 +197,18 @@ class _Search:
             self._try(self.moves.exchanges(best.fitted))
             self._try(self.moves.sums(best.fitted, operand))
             self._try_relatives([best])
+
+    def _linked(self, operands: list[Node]) -> None:
+        """Plain families under an outer curve."""
+        moves = self.moves
+        if len(operands) == 1:
+            singles = self._try(moves.linked_singles(operands[0]), beyond_limit=True)
+            self._try_relatives(sorted(singles, key=_length)[:_PARENTS])
+        elif len(operands) <= _LINKED_COLUMNS:
+            terms = self._climb(moves.linked_planes(operands), moves.other_terms, operands)
+            factors = self._climb(moves.linked_products(operands), moves.other_factors, operands)
+            for _ in zip_longest(terms, factors):
+                pass
 
     def _climb(
         self,
@@ -260,7 +274,7 @@ class _Search:
             if curve.kinds[symbol] in (Kind.EXPONENT, Kind.SHAPE):
                 bits += exponent_bits(value)
             elif value < 0 and curve.meaning(symbol) in _LEVELS and Use.SIGNAL not in curve.use:
-                bits += _UPSIDE_DOWN_BITS * (len(fitted.family.parts) > 1)
+                bits += _UPSIDE_DOWN_BITS * (len(fitted.family.inner.parts) > 1)
         if space.has_units and not space.unit_constants:
             return math.inf if self._unit_bits(fitted) else bits
         return bits + (self._unit_bits(fitted) if space.is_closed else 0.0)
