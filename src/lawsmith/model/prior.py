@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.dimensions.groups import Span
 from lawsmith.dimensions.vector import Dimension
 from lawsmith.expressions.numbers import number_bits
 from lawsmith.expressions.operators import OPERATORS, Rule
@@ -160,14 +161,15 @@ class Prior:
         bits += sum(exponent_bits(each.value) for each in exponents if each.op == "const")
         return bits + (_FORM_CONSTANT_BITS - self.constant_bits) * leaves
 
-    @property
+    @cached_property
     def _expects_exact_law(self) -> bool:
         """Where the units need no constant, a formula from theory is as likely as a common curve.
 
-        Columns that all have the target's unit, as in a calibration, are no sign of that.
+        It takes unlike units that cancel. Any table may hold pure numbers, or two columns in one unit.
         """
         space = self.space
-        return space.is_closed and not space.groups.has_names and set(space.dimensions) != {space.target}
+        kinds = [dimension for dimension in dict.fromkeys([*space.dimensions, space.target]) if dimension]
+        return space.is_closed and not space.groups.has_names and bool(Span(kinds).groups)
 
     def _repeated_bits(self, tree: Node, seen: set[Node]) -> float:
         """What is saved by naming a part that has been written already, as x is in 1/tanh(x) - 1/x."""
