@@ -40,6 +40,7 @@ _GRAMMAR_BITS = 6.0  # to say that the form is in no catalogue
 _FORM_CONSTANT_BITS = 1.0  # to say that a constant is here; the evidence prices its value
 _CLOSED_FORM_BITS = 3.0  # for each constant, where the units need none
 _NEEDLESS_UNIT_BITS = 5.0  # more there, if any has a unit; a family's price has its own
+_WEAK_CLOSURE = 0.4  # see `closure`
 _FRACTION_BITS = 3.0  # for an exact exponent that is not whole or half: there is always one near a fitted one
 _USUAL_EXPONENT, _LARGEST_USUAL_EXACT = 4.0, 6  # past the last, a whole one is mostly a rounded fit
 _REPEAT_BITS = 3.0  # for a part that stands a second time
@@ -155,21 +156,26 @@ class Prior:
         leaves = sum(node.op == "const" for node in postorder(tree))
         bits = self.structure_bits(tree) - self._repeated_bits(tree, set()) + _LAYER_BITS * _layers(tree)[1]
         bits += _GRAMMAR_BITS * (not self._expects_exact_law)
-        if self.space.is_closed and any(node.op == "const" for node in self.space.assign(tree).carriers):
-            bits += _NEEDLESS_UNIT_BITS
+        if self.closure and any(node.op == "const" for node in self.space.assign(tree).carriers):
+            bits += self.closure * _NEEDLESS_UNIT_BITS
         exponents = (node.args[1] for node in postorder(tree) if node.op == "pow")
         bits += sum(exponent_bits(each.value) for each in exponents if each.op == "const")
         return bits + (_FORM_CONSTANT_BITS - self.constant_bits) * leaves
 
     @cached_property
-    def _expects_exact_law(self) -> bool:
-        """Where the units need no constant, a formula from theory is as likely as a common curve.
+    def closure(self) -> float:
+        """From 0 to 1: how strongly the units suggest that no constant needs one.
 
-        It takes unlike units that cancel. Any table may hold pure numbers, or two columns in one unit.
+        The sign is unlike units that cancel. Any table may hold pure numbers, or two columns in one unit.
         """
         space = self.space
         kinds = [dimension for dimension in dict.fromkeys([*space.dimensions, space.target]) if dimension]
-        return space.is_closed and not space.groups.has_names and bool(Span(kinds).groups)
+        return space.is_closed * (1.0 if Span(kinds).groups else _WEAK_CLOSURE)
+
+    @property
+    def _expects_exact_law(self) -> bool:
+        """Where the units need no constant, a formula from theory is as likely as a common curve."""
+        return self.closure == 1 and not self.space.groups.has_names
 
     def _repeated_bits(self, tree: Node, seen: set[Node]) -> float:
         """What is saved by naming a part that has been written already, as x is in 1/tanh(x) - 1/x."""

@@ -277,7 +277,7 @@ class _Search:
                 bits += _UPSIDE_DOWN_BITS * (len(fitted.family.inner.parts) > 1)
         if space.has_units and not space.unit_constants:
             return math.inf if self._unit_bits(fitted) else bits
-        return bits + (self._unit_bits(fitted) if space.is_closed else 0.0)
+        return bits + (space.prior.closure and space.prior.closure * self._unit_bits(fitted))
 
     def _unit_bits(self, fitted: Fitted) -> float:
         """For constants that have a unit. Most families plainly have one, and solving for units is slow."""
