@@ -175,7 +175,7 @@ CYCLE: Table = [
 # For a subproblem, all within one task.
 SHORT: Table = [
     [Step(given.baseline), Step(power_law.propose)],
-    [Step(sparse.plain_sums), Step(sparse.linked_sums)],
+    [Step(sparse.plain_sums), Step(sparse.linked_sums), Step(catalogue.propose, when=has_two_columns)],
     *[[Step(local.propose, share=0.05)]] * 3,
 ]
 
