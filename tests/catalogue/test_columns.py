@@ -64,3 +64,22 @@ def test_a_calibration_among_columns_of_one_unit_keeps_its_offset():
     table = table_of(16, reading=(1, 20), other=(1, 5))
     best = best_for("3.3 + 2.75*reading", table, noise=0.04, units={"*": "V"})
     assert best.form == "a + b*reading"
+
+
+def test_a_response_surface_is_found():
+    law = "60 + 4.2*p + 3.1*q - 0.45*p**2 - 0.3*q**2 + 0.2*p*q"
+    best = best_for(law, table_of(18, p=(0, 10), q=(0, 10)), noise=0.004)
+    assert (best.name, len(best.constants)) == ("response surface", 6)
+
+
+@pytest.mark.parametrize(
+    ("units", "law"),
+    [
+        ({"p": "s", "q": "%", "y": "%"}, "12 + 3.5*p + 4.1*q"),
+        ({"p": "1", "q": "km", "y": "1"}, "0.2*p**0.8/q**1.2"),
+        ({"p": "V", "q": "A", "y": "V"}, "3 + 0.9*p - 0.25*q"),
+    ],
+)
+def test_pure_numbers_and_like_units_do_not_rule_out_an_empirical_law(units, law):
+    table = table_of(14, p=(1, 9), q=(1, 9))
+    assert best_for(law, table, units=units).form == best_for(law, table).form

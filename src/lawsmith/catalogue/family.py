@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from lawsmith.catalogue.curves import CONSTANT, LINE, POWER, PROPORTION, Curve, Kind
+from lawsmith.catalogue.curves import CONSTANT, LINE, POWER, PROPORTION, QUADRATIC, Curve, Kind
 from lawsmith.expressions.numbers import number_bits
 from lawsmith.expressions.tree import ONE, Node, call, const, constants, num, power, transform, variables
 
@@ -117,6 +117,8 @@ class Family:
         factors = [part.curve.name for part in self.curves if part.role is Role.FACTOR]
         if len(curves) > 1 and set(curves) == {LINE}:
             name = "linear in each column"
+        elif set(curves) == {LINE, QUADRATIC} and any(operand.op == "mul" for operand in self.operands):
+            name = "response surface"
         elif len(terms) == 1 and set(curves) <= {POWER, PROPORTION} and len(self.columns) > 1:
             name = PRODUCT_OF_POWERS
         else:

@@ -12,13 +12,9 @@ from lawsmith.catalogue.curves import (
     CURVES,
     EXPONENTIAL,
     LINE,
-    LOGISTIC,
     POWER,
     PROPORTION,
     QUADRATIC,
-    RECIPROCAL,
-    RISE,
-    ROOT,
     SATURATION,
     Curve,
     Kind,
@@ -53,9 +49,9 @@ class Moves:
 
     def singles(self, operand: Node, use: Use = Use.ALONE) -> Iterator[Trial]:
         for part in self.parts(operand, use):
-            yield _trial([(part, {})])
+            yield trial_of([(part, {})])
             if Use.OFFSET in part.curve.use:
-                yield _trial([(OFFSET_TERM, {}), (part, {})])
+                yield trial_of([(OFFSET_TERM, {}), (part, {})])
 
     def planes(self, columns: Sequence[Node]) -> Iterator[Trial]:
         """In all the columns, and in the best few. A few columns may also interact, two at a time."""
@@ -63,46 +59,17 @@ class Moves:
         pairs = combinations(columns, 2) if len(columns) <= _INTERACTING else ()
         interacting = ([*columns, call("mul", *pair)] for pair in pairs)
         for chosen in (columns, *_subsets(columns, lines, self.fitter.weights), *interacting):
-            yield _trial([(self._line(column), {}) for column in chosen])
+            yield trial_of([(self.line(column), {}) for column in chosen])
         if len(columns) <= _INTERACTING and QUADRATIC in self.curves:  # a response surface
             terms = [Part(QUADRATIC, column) for column in columns]
             terms += [Part(LINE, call("mul", *pair)) for pair in combinations(columns, 2)]
-            yield _trial([(term, {}) for term in terms])
+            yield trial_of([(term, {}) for term in terms])
 
     def power_products(self, columns: Sequence[Node], others: Sequence[Node]) -> Iterator[Trial]:
         """In all the columns, and in the best few of those and the other operands."""
         every = [*columns, *others]
         for chosen in (columns, *_subsets(every, self._logs(every), np.ones(len(self.fitter.y)))):
             yield from self._power_product(chosen)
-
-    def linked_singles(self, operand: Node) -> Iterator[Trial]:
-        """The reciprocal or root of a plain curve, and the exponential of a quadratic."""
-        for outer in self._outer(EXPONENTIAL) if QUADRATIC in self.curves else ():
-            yield _trial([(Part(QUADRATIC, operand), {}), outer])
-        for outer in self._outer(RECIPROCAL, ROOT):
-            for family, values in self.singles(operand, Use.LINKED):
-                if len(family.slots) > 2 or family.parts[0].curve == CONSTANT:
-                    yield _trial([*zip(family.parts, values, strict=True), outer])
-
-    def linked_planes(self, columns: Sequence[Node]) -> Iterator[Trial]:
-        for outer in self._outer(SATURATION, RECIPROCAL, ROOT, EXPONENTIAL, LOGISTIC):
-            yield _trial([*((self._line(column), {}) for column in columns), outer])
-            if all(self.fitter.axis(column).low > 0 for column in columns):
-                powers = [(Part(POWER, column), {}) for column in columns]
-                yield _trial([(OFFSET_TERM, {}), *powers, outer])
-
-    def linked_products(self, columns: Sequence[Node]) -> Iterator[Trial]:
-        """A decay, rise or saturation along one column, at a rate that the other sets."""
-        for along, condition in permutations(columns, 2):
-            for part in self.parts(condition, Use.LINKED | Use.FACTOR, Role.FACTOR):
-                for outer in self._outer(EXPONENTIAL, RISE):
-                    yield _trial([(Part(PROPORTION, along), {}), (part, {}), outer])
-            for outer in self._outer(SATURATION) if self.fitter.axis(along).low > 0 else ():
-                inverse = Part(POWER, along, Role.FACTOR).with_exact("n", -1)
-                yield _trial([(self._line(condition), {}), (inverse, {}), outer])
-
-    def _outer(self, *curves: Curve) -> list[Entry]:
-        return [(Part(each, ONE, Role.OUTER), {}) for each in curves if self.language.can_write(each.tree)]
 
     def _logs(self, columns: Sequence[Node]) -> Floats:
         """Of the columns' sizes and then the target's, less their means."""
@@ -123,7 +90,7 @@ class Moves:
             elif round(exponent):
                 fitted.append((Part(PROPORTION, column, Role.FACTOR), {}))
                 whole.append(fitted[-1])
-        yield from (_trial(_with_a_term(factors)) for factors in (fitted, whole) if factors)
+        yield from (trial_of(_with_a_term(factors)) for factors in (fitted, whole) if factors)
 
     def other_terms(self, parent: Fitted, operand: Node) -> Iterator[Trial]:
         """The sum with each curve, or none, as its term in this operand."""
@@ -132,8 +99,8 @@ class Moves:
             if part.operand != operand and part.curve != CONSTANT:
                 others.append((part._replace(exact=()) if "a" in part.fixed else part, values))
         if any(part.operand != ONE for part, _ in others):
-            yield _trial(others)
-        yield from (_trial([*others, (part, {})]) for part in self.parts(operand, Use.TERM))
+            yield trial_of(others)
+        yield from (trial_of([*others, (part, {})]) for part in self.parts(operand, Use.TERM))
 
     def other_factors(self, parent: Fitted, operand: Node) -> Iterator[Trial]:
         """The product with each curve, or none, as its factor in this operand."""
@@ -143,50 +110,50 @@ class Moves:
             if part.operand != operand and (part.curve != CONSTANT or part.role is Role.OFFSET)
         ]
         if rest := _with_a_term(others):
-            yield _trial(rest)
+            yield trial_of(rest)
         for part in self.parts(operand, Use.FACTOR, Role.FACTOR):
-            yield _trial(_with_a_term([*others, (part, {})]))
+            yield trial_of(_with_a_term([*others, (part, {})]))
         if rest and not any(part.role is Role.TERM for part, _ in others):
             # A line has two linear constants, so it can multiply other curves only by being their term.
-            yield _trial([(self._line(operand), {}), *others])
+            yield trial_of([(self.line(operand), {}), *others])
 
     def sums(self, parent: Fitted, operand: Node) -> Iterator[Trial]:
         for part in self.parts(operand, Use.TERM):
-            yield _trial([*_entries(parent), (part, {})])
+            yield trial_of([*_entries(parent), (part, {})])
 
     def doubled(self, parent: Fitted) -> Iterator[Trial]:
         (part,) = parent.family.curves
-        yield _trial([*_entries(parent), (part, {})])
+        yield trial_of([*_entries(parent), (part, {})])
 
     def exchanges(self, parent: Fitted) -> Iterator[Trial]:
         """The sum with one curve in the place of another."""
         entries = _entries(parent)
         for index, (old, _) in enumerate(entries):
             for new in self.parts(old.operand, Use.TERM) if old.curve != CONSTANT else ():
-                yield _trial([*entries[:index], *entries[index + 1 :], (new, {})])
+                yield trial_of([*entries[:index], *entries[index + 1 :], (new, {})])
 
     def relatives(self, parent: Fitted) -> Iterator[Trial]:
         """With an offset, without a part, or with a constant made exact."""
         entries, family = _entries(parent), parent.family
         if len(family.curves) > 1 and not any(part.curve == CONSTANT for part in family.parts):
             if any(part.role is Role.FACTOR for part in family.parts):
-                yield _trial([(OFFSET_TERM._replace(role=Role.OFFSET), {}), *entries])
+                yield trial_of([(OFFSET_TERM._replace(role=Role.OFFSET), {}), *entries])
             if not any(part.has_constant_term for part in family.parts):
-                yield _trial([(OFFSET_TERM, {}), *entries])
+                yield trial_of([(OFFSET_TERM, {}), *entries])
         snapped = list(entries)
         for index, (part, values) in enumerate(entries):
             before, after = entries[:index], entries[index + 1 :]
             if len(family.curves) > 1 and (rest := _with_a_term([*before, *after])):
-                yield _trial(rest)
+                yield trial_of(rest)
             exact = list(self._exact_values(part, values, family))
             for symbol, value in exact:
-                yield _trial([*before, (part.with_exact(symbol, value), values), *after])
+                yield trial_of([*before, (part.with_exact(symbol, value), values), *after])
             if exponents := [pair for pair in exact if pair[0] == "n"]:
                 nearest = min(exponents[:2], key=lambda pair: abs(pair[1] - values["n"]))
                 snapped[index] = (part.with_exact(*nearest), values)
-        yield _trial(snapped)
+        yield trial_of(snapped)
 
-    def _line(self, operand: Node) -> Part:
+    def line(self, operand: Node) -> Part:
         return Part(LINE, operand, origin=self.fitter.axis(operand).origin_for(LINE))
 
     def _exact_values(
@@ -270,7 +237,7 @@ def _with_a_term(entries: list[Entry]) -> list[Entry]:
     return [*offset, (factors[0][0]._replace(role=Role.TERM), factors[0][1]), *factors[1:], *outer]
 
 
-def _trial(entries: Iterable[Entry]) -> Trial:
+def trial_of(entries: Iterable[Entry]) -> Trial:
     """With its parts in one order, and one constant term at most, so that a family has one writing."""
     ordered = sorted(entries, key=_order)
     roles = {part.role for part, _ in ordered}

@@ -32,6 +32,7 @@ from lawsmith.model.fit import CLOSE, predict
 from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.monomials import monomial_keys
 from lawsmith.model.prior import exponent_bits
+from lawsmith.proposers.catalogue import linked
 from lawsmith.proposers.catalogue.moves import Moves, is_usual
 
 _ROWS = 256  # that the curves are fitted to; all rows score them
@@ -39,7 +40,7 @@ _MOST_RUNS = 3  # the catalogue is fitted again when the kind of noise has chang
 _MOST_TRIALS = 450
 _PARENTS, _RELATIVES = 3, 8  # the best families, whose sums are tried; and whose special cases are
 _GROUPS, _COMBINATIONS = 2, 4  # products of columns that may stand for x; and differences or sums
-_LINKED_COLUMNS = 3
+_LINKED_COLUMNS = 3  # the most under an outer curve
 _LIKE_SIZE = 10.0  # past this ratio, a difference is hardly other than the larger column
 _COMBINATION_BITS = {"sub": 2.0, "add": 4.0}
 _OFFERED, _OFFERED_BITS = 14, 40.0  # the best families, as far as they are within so much of the first
@@ -152,13 +153,17 @@ class _Search:
                 self.moves.power_products(columns, combined), self.moves.other_factors, columns + groups
             )
             terms = self._climb(self.moves.planes(columns), self.moves.other_terms, columns)
-            # The two take turns, and the one that is far behind is given up.
-            for _ in zip_longest(factors, terms):
-                pass
+            _take_turns(factors, terms)
         used = self.scored[0].fitted.family.operands if self.scored else columns[:1]
         if len(used) == 1:
             self._in_one(used[0])
-        self._linked(used if len(used) == 1 or len(columns) > _LINKED_COLUMNS else columns)
+        few = columns if len(columns) <= _LINKED_COLUMNS else used
+        # On many rows the free search finds these by itself, and their lower price decides nothing.
+        if 1 < len(few) <= _LINKED_COLUMNS and self.data.count <= _ROWS:
+            _take_turns(
+                self._climb(linked.sums(self.moves, few), self.moves.other_terms, few),
+                self._climb(linked.products(self.moves, few), self.moves.other_factors, few),
+            )
         self._try_relatives([*self.scored[:_RELATIVES], *self._plainest()])
         self._try_relatives(self.scored[:_RELATIVES])
 
@@ -174,14 +179,14 @@ class _Search:
         return kept
 
     def _plainest(self) -> Iterator[_Scored]:
-        yield from self.starts
+        yield from (each for each in self.starts if not each.fitted.family.outer)
         for count, most in enumerate(_PLAIN, 1):
             alike = [each for each in self.scored if len(each.fitted.family.slots) == count]
             yield from alike[:most]
             yield from sorted(alike, key=lambda each: each.rough_length)[:most]
 
     def _in_one(self, operand: Node) -> None:
-        """Every curve, and sums of the best."""
+        """Every curve, sums of the best, and plain ones under an outer curve."""
         singles = [each.fitted for each in sorted(self._try(self.moves.singles(operand)), key=_length)]
         terms = [fitted for fitted in singles if Use.TERM in fitted.family.curves[0].curve.use]
         sums: list[_Scored] = []
@@ -197,18 +202,8 @@ class _Search:
             self._try(self.moves.exchanges(best.fitted))
             self._try(self.moves.sums(best.fitted, operand))
             self._try_relatives([best])
-
-    def _linked(self, operands: list[Node]) -> None:
-        """Plain families under an outer curve."""
-        moves = self.moves
-        if len(operands) == 1:
-            singles = self._try(moves.linked_singles(operands[0]), beyond_limit=True)
-            self._try_relatives(sorted(singles, key=_length)[:_PARENTS])
-        elif len(operands) <= _LINKED_COLUMNS:
-            terms = self._climb(moves.linked_planes(operands), moves.other_terms, operands)
-            factors = self._climb(moves.linked_products(operands), moves.other_factors, operands)
-            for _ in zip_longest(terms, factors):
-                pass
+        under_outer = self._try(linked.singles(self.moves, operand), beyond_limit=True)
+        self._try_relatives(sorted(under_outer, key=_length)[:_PARENTS])
 
     def _climb(
         self,
@@ -277,7 +272,7 @@ class _Search:
                 bits += _UPSIDE_DOWN_BITS * (len(fitted.family.inner.parts) > 1)
         if space.has_units and not space.unit_constants:
             return math.inf if self._unit_bits(fitted) else bits
-        return bits + (space.prior.closure and space.prior.closure * self._unit_bits(fitted))
+        return bits + (space.prior.closure * self._unit_bits(fitted) if space.is_closed else 0.0)
 
     def _unit_bits(self, fitted: Fitted) -> float:
         """For constants that have a unit. Most families plainly have one, and solving for units is slow."""
@@ -292,6 +287,12 @@ class _Search:
         if units.references or symbols - {"a", "y0"}:
             return _CLOSED_BITS
         return _CLOSED_OFFSET_BITS * bool(symbols)
+
+
+def _take_turns(*climbs: Iterator[None]) -> None:
+    """So that one which is far behind the other is given up."""
+    for _ in zip_longest(*climbs):
+        pass
 
 
 def _operand_bits(operand: Node) -> float:

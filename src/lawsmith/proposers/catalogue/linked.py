@@ -1,0 +1,56 @@
+"""Where to start among the families that stand under an outer curve."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+
+from lawsmith.catalogue.curves import (
+    CONSTANT,
+    EXPONENTIAL,
+    LOGISTIC,
+    POWER,
+    PROPORTION,
+    QUADRATIC,
+    RECIPROCAL,
+    RISE,
+    ROOT,
+    SATURATION,
+    Curve,
+    Use,
+)
+from lawsmith.catalogue.family import OFFSET_TERM, Part, Role
+from lawsmith.catalogue.fitting import Trial
+from lawsmith.expressions.tree import ONE, Node
+from lawsmith.proposers.catalogue.moves import Entry, Moves, trial_of
+
+
+def singles(moves: Moves, operand: Node) -> Iterator[Trial]:
+    """The exponential of a quadratic; and reciprocals and roots, but for those that the table lists."""
+    for outer in _outer(moves, EXPONENTIAL):
+        yield trial_of([(Part(QUADRATIC, operand), {}), outer])
+    for outer in _outer(moves, RECIPROCAL, ROOT):
+        for family, values in moves.singles(operand, Use.LINKED):
+            if len(family.slots) > 2 or family.parts[0].curve == CONSTANT:
+                yield trial_of([*zip(family.parts, values, strict=True), outer])
+
+
+def sums(moves: Moves, columns: Sequence[Node]) -> Iterator[Trial]:
+    """Generalised linear models, in the columns or in their powers."""
+    for outer in _outer(moves, SATURATION, RECIPROCAL, ROOT, EXPONENTIAL, LOGISTIC):
+        yield trial_of([*((moves.line(column), {}) for column in columns), outer])
+        if all(moves.fitter.axis(column).low > 0 for column in columns):
+            yield trial_of([(OFFSET_TERM, {}), *((Part(POWER, column), {}) for column in columns), outer])
+
+
+def products(moves: Moves, columns: Sequence[Node]) -> Iterator[Trial]:
+    """A decay, rise or saturation along one column, on a scale that another sets."""
+    for along, condition in permutations(columns, 2):
+        for part in moves.parts(condition, Use.LINKED | Use.FACTOR, Role.FACTOR):
+            for outer in _outer(moves, EXPONENTIAL, RISE):
+                yield trial_of([(Part(PROPORTION, along), {}), (part, {}), outer])
+        for outer in _outer(moves, SATURATION) if moves.fitter.axis(along).low > 0 else ():
+            inverse = Part(POWER, along, Role.FACTOR).with_exact("n", -1)
+            yield trial_of([(moves.line(condition), {}), (inverse, {}), outer])
+
+
+def _outer(moves: Moves, *curves: Curve) -> list[Entry]:
+    return [(Part(each, ONE, Role.OUTER), {}) for each in curves if moves.language.can_write(each.tree)]
