@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import permutations
 from typing import NamedTuple
 
 from lawsmith.catalogue.curves import CONSTANT, LINE, POWER, PROPORTION, QUADRATIC, Curve, Kind
@@ -117,7 +118,7 @@ class Family:
         factors = [part.curve.name for part in self.curves if part.role is Role.FACTOR]
         if len(curves) > 1 and set(curves) == {LINE}:
             name = "linear in each column"
-        elif set(curves) == {LINE, QUADRATIC} and any(operand.op == "mul" for operand in self.operands):
+        elif self.is_surface and len(self.columns) > 1:
             name = "response surface"
         elif len(terms) == 1 and set(curves) <= {POWER, PROPORTION} and len(self.columns) > 1:
             name = PRODUCT_OF_POWERS
@@ -144,6 +145,17 @@ class Family:
         """Whether it is one constant times powers of the columns."""
         terms = sum(part.role is not Role.FACTOR for part in self.parts)
         return terms == 1 and all(part.curve in (POWER, PROPORTION) for part in self.parts)
+
+    @property
+    def is_surface(self) -> bool:
+        """Whether it is a polynomial of the second degree, which keeps its form when an origin moves."""
+        columns = [operand for operand in self.operands if operand.op == "var"]
+        products = [call("mul", *pair) for pair in permutations(columns, 2)]
+        return any(part.has_constant_term for part in self.parts) and all(
+            (part.curve == LINE and part.operand in products)
+            or (part.curve in (LINE, QUADRATIC) and part.operand in columns)
+            for part in self.parts
+        )
 
     def tree(self, values: Values, anchors: Mapping[int, float] | None = None) -> Node:
         """A part that has an anchor, by its index, is divided by its own shape at that value of x."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import combinations, permutations
+from itertools import permutations
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from lawsmith.catalogue.curves import (
     LINE,
     POWER,
     PROPORTION,
-    QUADRATIC,
     SATURATION,
     Curve,
     Kind,
@@ -23,13 +22,12 @@ from lawsmith.catalogue.curves import (
 from lawsmith.catalogue.family import OFFSET_TERM, Family, Part, Role
 from lawsmith.catalogue.fitting import Fitted, Fitter, Trial
 from lawsmith.expressions.language import Language
-from lawsmith.expressions.tree import ONE, Node, call
+from lawsmith.expressions.tree import ONE, Node
 from lawsmith.features.linear import best_subsets
 
 # Exact exponents, by denominator: how near a fitted one must be for them to be tried, and the largest.
 _EXACT_EXPONENTS = {1: (0.5, 6), 2: (0.15, 3), 3: (0.05, 2), 4: (0.03, 1)}
 _NEAR_ONE = 0.2  # the same for a height
-_INTERACTING = 3  # columns
 _LARGEST_SUBSET, _SUBSETS = 4, 2  # columns; and how many subsets of each size are tried
 
 Entry = tuple[Part, Mapping[str, float]]  # a part, and what is known of its constants
@@ -54,16 +52,10 @@ class Moves:
                 yield trial_of([(OFFSET_TERM, {}), (part, {})])
 
     def planes(self, columns: Sequence[Node]) -> Iterator[Trial]:
-        """In all the columns, and in the best few. A few columns may also interact, two at a time."""
+        """In all the columns, and in the best few."""
         lines = np.array([*(self.fitter.axis(column).x for column in columns), self.fitter.y])
-        pairs = combinations(columns, 2) if len(columns) <= _INTERACTING else ()
-        interacting = ([*columns, call("mul", *pair)] for pair in pairs)
-        for chosen in (columns, *_subsets(columns, lines, self.fitter.weights), *interacting):
+        for chosen in (columns, *_subsets(columns, lines, self.fitter.weights)):
             yield trial_of([(self.line(column), {}) for column in chosen])
-        if len(columns) <= _INTERACTING and QUADRATIC in self.curves:  # a response surface
-            terms = [Part(QUADRATIC, column) for column in columns]
-            terms += [Part(LINE, call("mul", *pair)) for pair in combinations(columns, 2)]
-            yield trial_of([(term, {}) for term in terms])
 
     def power_products(self, columns: Sequence[Node], others: Sequence[Node]) -> Iterator[Trial]:
         """In all the columns, and in the best few of those and the other operands."""

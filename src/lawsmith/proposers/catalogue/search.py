@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations, zip_longest
+from itertools import chain, combinations, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,7 @@ from lawsmith.model.monomials import monomial_keys
 from lawsmith.model.prior import exponent_bits
 from lawsmith.proposers.catalogue import linked
 from lawsmith.proposers.catalogue.moves import Moves, is_usual
+from lawsmith.proposers.catalogue.surfaces import surfaces
 
 _ROWS = 256  # that the curves are fitted to; all rows score them
 _MOST_RUNS = 3  # the catalogue is fitted again when the kind of noise has changed
@@ -43,6 +44,7 @@ _GROUPS, _COMBINATIONS = 2, 4  # products of columns that may stand for x; and d
 _LINKED_COLUMNS = 3  # the most under an outer curve
 _LIKE_SIZE = 10.0  # past this ratio, a difference is hardly other than the larger column
 _COMBINATION_BITS = {"sub": 2.0, "add": 4.0}
+_INTERACTION_BITS = 1.5  # in a response surface
 _OFFERED, _OFFERED_BITS = 14, 40.0  # the best families, as far as they are within so much of the first
 _PLAIN = (2, 3, 3, 2, 1)  # and the best with one constant, two and so on, since a law may be slightly wrong
 _MISFIT_ROWS = 5  # smooth misfit is worth only a few rows, however many show it
@@ -152,7 +154,8 @@ class _Search:
             factors = self._climb(
                 self.moves.power_products(columns, combined), self.moves.other_factors, columns + groups
             )
-            terms = self._climb(self.moves.planes(columns), self.moves.other_terms, columns)
+            sums = chain(self.moves.planes(columns), surfaces(self.moves, columns))
+            terms = self._climb(sums, self.moves.other_terms, columns)
             _take_turns(factors, terms)
         used = self.scored[0].fitted.family.operands if self.scored else columns[:1]
         if len(used) == 1:
@@ -263,7 +266,7 @@ class _Search:
         if not language.allows(tree):
             return math.inf
         bits = math.log2(math.comb(columns, min(len(variables(tree)), columns)))
-        bits += sum(map(_operand_bits, operands))
+        bits += sum(_operand_bits(operand, fitted.family) for operand in operands)
         for index, symbol in fitted.family.slots:
             curve, value = fitted.family.parts[index].curve, fitted.values[index][symbol]
             if curve.kinds[symbol] in (Kind.EXPONENT, Kind.SHAPE):
@@ -295,8 +298,10 @@ def _take_turns(*climbs: Iterator[None]) -> None:
         pass
 
 
-def _operand_bits(operand: Node) -> float:
+def _operand_bits(operand: Node, family: Family) -> float:
     """Beside the choice of its columns."""
+    if operand.args and family.is_surface:
+        return _INTERACTION_BITS
     if operand.op in _COMBINATION_BITS:
         return _COMBINATION_BITS[operand.op]
     return _MONOMIAL_BITS * size(operand) if operand.args else 0.0
