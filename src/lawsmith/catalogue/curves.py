@@ -219,9 +219,9 @@ CURVES = (
 )
 
 # Outer curves, whose x is a family of others: a generalised linear model, or a rate that a condition sets.
-RECIPROCAL = Curve("reciprocal", "1/x", 4.0, link="reciprocal")
-SATURATION = Curve("saturation", "A/(1 + x)", 3.0, amplitude="maximum", link="odds")
-ROOT = Curve("root", "sqrt(x)", 4.0, link="square")
-EXPONENTIAL = Curve("exponential", "A*exp(x)", 3.0, amplitude="amplitude", link="logarithm")
-RISE = Curve("rise", "A*(1 - exp(-x))", 4.0, amplitude="plateau", link="saturation")
-LOGISTIC = Curve("logistic", "A/(1 + exp(x))", 4.0, amplitude="height", link="logit")
+RECIPROCAL = Curve("reciprocal", "1/x", 5.0, link="reciprocal")
+SATURATION = Curve("saturation", "A/(1 + x)", 4.0, amplitude="maximum", link="odds")
+ROOT = Curve("root", "sqrt(x)", 5.0, link="square")
+EXPONENTIAL = Curve("exponential", "A*exp(x)", 4.0, amplitude="amplitude", link="logarithm")
+RISE = Curve("rise", "A*(1 - exp(-x))", 5.0, amplitude="plateau", link="saturation")
+LOGISTIC = Curve("logistic", "A/(1 + exp(x))", 5.0, amplitude="height", link="logit")
