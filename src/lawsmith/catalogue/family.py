@@ -141,6 +141,11 @@ class Family:
         return bool(kinds - {Kind.LINEAR, Kind.EXPONENT})
 
     @property
+    def summands(self) -> int:
+        """How many operands have a term of their own. They share the target's variation between them."""
+        return len({part.operand for part in self.curves if part.role is Role.TERM})
+
+    @property
     def is_monomial(self) -> bool:
         """Whether it is one constant times powers of the columns."""
         terms = sum(part.role is not Role.FACTOR for part in self.parts)

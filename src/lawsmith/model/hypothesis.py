@@ -183,7 +183,7 @@ def _fitted(
         residuals,
         jacobian,
         kernels,
-        null_spread=likelihood.null_spread,
+        null_spread=likelihood.null_spread / math.sqrt(family.summands if family else 1),
         signal=_signal(prediction, likelihood.precision),
         floor=max(rounding_floor(data, weights), PRECISION),
         known=1 / likelihood.unit if has_bars else None,
