@@ -16,7 +16,7 @@ PRODUCT_OF_POWERS = "product of powers"
 _JOIN_BITS = 1.0  # to say that another curve follows, in another column
 _SAME_COLUMN_BITS = 3.0  # more, in the same column
 _REPEAT_BITS = 1.0  # in place of its price, for a curve that the family already has
-_EXACT_FACTOR_BITS = 3.0  # for a height of exactly 1, or an intercept of exactly 0
+_EXACT_FACTOR_BITS = 3.0  # for a height of exactly 1, or a sum over columns with an intercept of exactly 0
 _ZERO = num(0)
 
 
@@ -107,7 +107,7 @@ class Family:
                     bits += number_bits(value) + (value < 0)
                 elif value:
                     bits += _EXACT_FACTOR_BITS
-        return bits
+        return bits + _EXACT_FACTOR_BITS * (self.summands > 1 and not (self.has_offset or self.outer))
 
     @cached_property
     def name(self) -> str:
@@ -141,6 +141,10 @@ class Family:
         return bool(kinds - {Kind.LINEAR, Kind.EXPONENT})
 
     @property
+    def has_offset(self) -> bool:
+        return any(part.has_constant_term or part.role is Role.OFFSET for part in self.parts)
+
+    @property
     def summands(self) -> int:
         """How many operands have a term of their own. They share the target's variation between them."""
         return len({part.operand for part in self.curves if part.role is Role.TERM})
@@ -156,7 +160,7 @@ class Family:
         """Whether it is a polynomial of the second degree, which keeps its form when an origin moves."""
         columns = [operand for operand in self.operands if operand.op == "var"]
         products = [call("mul", *pair) for pair in permutations(columns, 2)]
-        return any(part.has_constant_term for part in self.parts) and all(
+        return self.has_offset and all(
             (part.curve == LINE and part.operand in products)
             or (part.curve in (LINE, QUADRATIC) and part.operand in columns)
             for part in self.parts

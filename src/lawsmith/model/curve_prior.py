@@ -5,7 +5,18 @@ import re
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.catalogue.curves import DOSE, SHIFT, SPECTRUM, TEMPERATURE, TIME, Kind, Use
+from lawsmith.catalogue.curves import (
+    DOSE,
+    LINE,
+    PROPORTION,
+    QUADRATIC,
+    SHIFT,
+    SPECTRUM,
+    TEMPERATURE,
+    TIME,
+    Kind,
+    Use,
+)
 from lawsmith.catalogue.family import Family, Part
 from lawsmith.dimensions.units import parse_unit
 from lawsmith.expressions.tree import Node
@@ -13,6 +24,7 @@ from lawsmith.model.evidence import is_logarithmic
 from lawsmith.model.space import Space
 
 _UNSEEN_BITS, _FLANK = 3.0, 0.15  # and the least share of the settings on each side of a peak
+_UNTESTED_BITS = 3.0
 _ZERO_ERROR_BITS = -1.5  # an exact power of a reading with a zero error is far commoner than a fitted one
 _SLIGHT_SHIFT = 0.25  # of a typical reading: more is no zero error
 _EXACT_SHAPE_BITS = 3.0  # a Hill coefficient or shape exponent is empirical, and seldom a round number
@@ -41,6 +53,7 @@ def curve_bits(space: Space, X: Floats, family: Family, tree: Node) -> float:
         bits += _EXACT_SHAPE_BITS * sum(part.curve.kinds[symbol] is Kind.SHAPE for symbol, _ in part.exact)
         if quantity != TIME:  # a decay is often sampled at doubling times
             bits += _axis_bits(part, x)
+        bits += _UNTESTED_BITS * _is_untested(family, part, x)
         bits += _UNSEEN_BITS * sum(
             _is_unseen(symbol, part.curve.kinds[symbol], value, x - part.origin)
             for symbol, value in values.items()
@@ -69,6 +82,15 @@ def _axis_bits(part: Part, x: Floats) -> float:
         return 0.0
     settings = np.unique(x[x > 0])
     return _WRONG_AXIS_BITS * bool(settings[-1] > _WIDE * settings[0] and is_logarithmic(settings))
+
+
+def _is_untested(family: Family, part: Part, x: Floats) -> bool:
+    """A curve that would pass through any values at so few settings. Such designs are for polynomials."""
+    if part.curve in (LINE, QUADRATIC, PROPORTION) or family.is_monomial:
+        return False
+    return len(np.unique(x)) <= len(part.curve.symbols) + (
+        family.has_offset and "a" not in part.curve.symbols
+    )
 
 
 def _is_unseen(symbol: str, kind: Kind, value: float, x: Floats) -> bool:

@@ -58,7 +58,6 @@ _LEVELS, _UPSIDE_DOWN_BITS = ("height", "maximum", "initial value"), 2.5
 _CLOSED_BITS = 8.0  # for constants with units, where the columns' units alone make the target's
 _CLOSED_OFFSET_BITS = 2.0  # if only the constant term has one, since any scale may have a zero error
 _PURE = (Kind.LINEAR, Kind.EXPONENT, Kind.SHAPE, Kind.PHASE, Kind.RATIO)  # whatever the unit of x
-_SAME = 1e-6  # of a spread: two families that agree so well are one curve
 _MEASURE_WORK, _NODE_ROW_WORK = 6e-4, 1e-9
 
 
@@ -171,15 +170,11 @@ class _Search:
         self._try_relatives(self.scored[:_RELATIVES])
 
     def finalists(self) -> list[Fitted]:
-        """Fitted to the end, and each curve once."""
+        """Fitted to the end. Some may be one curve on these rows, and the posterior prices them best."""
         leaders = [each for each in self.scored if each.length < self.scored[0].length + _OFFERED_BITS]
         chosen = {each.fitted.family: each.fitted.values for each in [*leaders[:_OFFERED], *self._plainest()]}
         trials = [Trial(family, values) for family, values in chosen.items()]
-        kept: list[Fitted] = []
-        for fitted in self.fitter.fit(trials, 400, 1e-11):
-            if not any(_are_twins(fitted, other) for other in kept):
-                kept.append(fitted)
-        return kept
+        return self.fitter.fit(trials, 400, 1e-11)
 
     def _plainest(self) -> Iterator[_Scored]:
         yield from (each for each in self.starts if not each.fitted.family.outer)
@@ -314,8 +309,3 @@ def _length(scored: _Scored) -> float:
 def _is_sum_in(scored: _Scored, operand: Node) -> bool:
     family = scored.fitted.family
     return family.operands == [operand] and len(family.curves) > 1
-
-
-def _are_twins(first: Fitted, second: Fitted) -> bool:
-    same_count = len(first.family.slots) == len(second.family.slots)
-    return same_count and abs(first.error - second.error) < _SAME * second.error
