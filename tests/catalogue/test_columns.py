@@ -1,5 +1,7 @@
 """Common laws in several columns, from about a dozen rows."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,3 +85,10 @@ def test_a_response_surface_is_found():
 def test_pure_numbers_and_like_units_do_not_rule_out_an_empirical_law(units, law):
     table = table_of(14, p=(1, 9), q=(1, 9))
     assert best_for(law, table, units=units).form == best_for(law, table).form
+
+
+@pytest.mark.parametrize("law", ["80 - 10*q - 8*r + 2.6*q*r", "40 + 3*p - 2*q + 4*s + 1.5*p*s - p*q"])
+def test_a_factorial_design_gives_its_effects_and_no_others(law):
+    table = pd.DataFrame(product([3.0, 7.0], repeat=4), columns=list("pqrs"))
+    found = sympy.Poly(best_for(law, table, noise=0.003).to_sympy(), *sympy.symbols("p q r s"))
+    assert found.monoms() == sympy.Poly(law, *found.gens).monoms()

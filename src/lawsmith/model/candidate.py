@@ -88,8 +88,8 @@ def _interpolates(data: Data, tree: Node, parameters: int) -> bool:
     if count_distinct(used[:, : 4 * parameters]) > parameters + 1:
         return False
     distinct = count_distinct(used)
-    # Repeated settings test the noise themselves, so fewer need be spare.
-    spare = 2 if distinct == data.count else 1 if distinct > 2 else 0
+    # Repeated settings test the noise themselves, so fewer need be spare; and none in a two-level design.
+    spare = 2 if distinct == data.count else int(any(len(np.unique(column)) > 2 for column in used))
     return parameters > distinct - spare
 
 
