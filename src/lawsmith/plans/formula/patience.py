@@ -52,6 +52,8 @@ class Patience:
         budget.work += archive.review()
         self._best = best = archive.front.best
         if self._is_measured and not best.exactness:
+            if not self._weighed_at:  # only the posterior can say that there has been enough
+                self._enough = math.inf
             if budget.work < max(_WEIGHING_GROWTH * self._weighed_at, _OPENING_WORK):
                 return
             before, self._leader = self._leader, self._most_probable() or best
