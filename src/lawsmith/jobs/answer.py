@@ -27,6 +27,10 @@ from lawsmith.tables.time_columns import is_time
 _COMPARED_ROWS = 256  # on which forms are compared with each other
 _DOUBTFUL = 0.3  # a probability
 _FEW_SPARE_ROWS = 5  # beyond the constants
+_OUTLIER_NOTE = (
+    "The outlier is taken for a mistake, and counts for next to nothing in the fit and its errors. "
+    "Check that row. To count every row alike, set the loss to squared."
+)
 
 
 def summary(question: Question, archive: FormulaArchive) -> str:
@@ -59,6 +63,8 @@ def answer(
     given = [described(guess) for guess, fault in zip(guesses, faults, strict=True) if not fault]
     fit = assembled(question, best, steps, rivals, given, stopped, rows.places[assessor.outliers()], domain)
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
+    if front.likelihood.outlier is not None and not front.best.exactness:
+        notes += (_OUTLIER_NOTE,)
     return replace(fit, notes=notes, seconds=seconds)
 
 

@@ -222,7 +222,7 @@ class RunJob:
     def _likelihood_like(self, likelihood: Likelihood, data: Data) -> Likelihood:
         rows = data.count * likelihood.effective_rows / len(likelihood.y)
         if isinstance(likelihood, Gaussian):
-            return likelihood_of(data, likelihood.noise, data.y, rows)
+            return likelihood_of(data, likelihood.noise._replace(has_outlier=False), data.y, rows)
         kind = Poisson.of(data) if isinstance(likelihood, Poisson) else self.question.likelihood(data)
         return kind.with_effective_rows(rows)
 

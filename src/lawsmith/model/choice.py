@@ -45,7 +45,7 @@ def likeliest(
 def differ(old: Likelihood, new: Likelihood) -> bool:
     """In kind, or in anything else that the rows' relative scales do not show."""
     if isinstance(old, Gaussian) and isinstance(new, Gaussian):
-        return old.noise.tails != new.noise.tails
+        return old.noise.tails != new.noise.tails or old.outlier != new.outlier
     if isinstance(old, InputErrors) and isinstance(new, InputErrors):
         return old.tails != new.tails or not np.allclose(
             old.vertical / old.scale, new.vertical / new.scale, atol=0.1

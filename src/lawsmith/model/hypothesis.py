@@ -84,8 +84,8 @@ def weigh(
     if not fits:
         return None
     fit = min(fits, key=lambda each: each.bits)
-    if len(likelihoods) > 1 and (heavy := for_wild_rows(data, fit.likelihood, fit.prediction)):
-        other = _fitted(data, heavy, fit.program, candidate, kernels)
+    for robust, start in for_wild_rows(data, fit.likelihood, fit.program, len(constants(candidate.tree))):
+        other = _fitted(data, robust, start, candidate, kernels)
         fit = other if other and other.bits < fit.bits else fit
     candidate = remeasure(data, fit.likelihood, candidate._replace(tree=space.decode(fit.program)), None)
     if candidate.bits == math.inf:
@@ -149,7 +149,7 @@ def _fitted(
     bits = 0.0
     if isinstance(likelihood, Gaussian):
         noise, rows = likelihood.noise, likelihood.effective_rows
-        if noise.kind != "additive":  # the noise follows this formula, and no other
+        if noise.follows_formula:  # this one, and no other
             program, prediction = refit(data, likelihood_of(data, noise, prediction, rows), program, CLOSE)
             likelihood = likelihood_of(data, noise, prediction, rows)
         bits = noise_bits(data, noise) + rows * np.log2(likelihood.unit * likelihood.typical_scale)

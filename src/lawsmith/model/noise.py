@@ -24,12 +24,14 @@ _WIDE_BITS, _NARROW_BITS = -1.5, 3.5
 FEW_ROWS = 100  # with so few, the formula and the kind of noise are chosen together
 _UNSETTLED_ROWS = 300  # with so few, another formula may call for another kind
 _WILD, _TAIL_ROWS = 7.0, 16  # times the median error; and the fewest rows that can show heavy tails
+_GROSS, _SUSPECTS = 4.0, 3  # times the other rows' errors; and the rows that are left out in turn
 _NOISE_ROWS = 1024  # enough to tell the kinds apart
 _SPARE_ROWS = 4  # beyond the constants, before any row may be called an outlier
 
 
 def likelihood_of(data: Data, noise: Noise, prediction: Floats, effective_rows: float) -> Gaussian:
-    kind = Student if noise.tails < math.inf else LogNormal if noise.kind == "relative" else Gaussian
+    is_skewed = noise.kind == "relative" and not noise.has_outlier
+    kind = Student if noise.tails < math.inf else LogNormal if is_skewed else Gaussian
     return kind.of(data, noise, prediction, effective_rows)
 
 
@@ -38,7 +40,7 @@ def noise_bits(data: Data, noise: Noise) -> float:
     if noise.kind != "relative":
         return noise.bits
     # A quantity that spans decades is seldom measured to a fixed place; one that does not usually is.
-    sizes = np.abs(data.y)
+    sizes = np.sort(np.abs(data.y))[1:-1] if noise.has_outlier else np.abs(data.y)
     is_wide = sizes.max() > 10 * sizes.min() and not data.y.min() <= 0 <= data.y.max()
     return noise.bits + (_WIDE_BITS if is_wide else _NARROW_BITS)
 
@@ -52,20 +54,38 @@ def plausible_likelihoods(data: Data, likelihood: Likelihood) -> list[Likelihood
     return [likelihood, *(likelihood_of(data, noise, data.y, rows) for noise in sorted(kinds))]
 
 
-def for_wild_rows(data: Data, likelihood: Likelihood, prediction: Floats) -> Gaussian | None:
-    """The same noise with heavy tails, if a few rows lie far from this formula and the rest do not.
-
-    Without it, any formula that bent towards those rows would win.
+def for_wild_rows(
+    data: Data, likelihood: Likelihood, program: Program, parameters: int
+) -> Iterator[tuple[Gaussian, Program]]:
+    """The same noise with heavy tails, or with an outlier, if some rows lie far from this fit and the rest
+    do not. Each comes with a start. Without them, any formula that bent towards those rows would win.
     """
-    errors = likelihood.errors(prediction)
-    if type(likelihood) is not Gaussian or np.abs(errors).max() < _WILD * np.median(np.abs(errors)):
-        return None
-    noise = likelihood.noise._replace(tails=_TAILS[0])
-    return (
-        likelihood_of(data, noise, prediction, likelihood.effective_rows)
-        if data.count >= _TAIL_ROWS
-        else None
-    )
+    if not isinstance(likelihood, Gaussian) or likelihood.outlier is not None or data.count > _UNSETTLED_ROWS:
+        return
+    plain, rows, prediction = Noise(likelihood.noise.knee), likelihood.effective_rows, predict(data, program)
+    errors = np.abs(likelihood.errors(prediction))
+    if type(likelihood) is Gaussian and data.count >= _TAIL_ROWS and errors.max() > _WILD * np.median(errors):
+        yield likelihood_of(data, plain._replace(tails=_TAILS[0]), prediction, rows), program
+    if _may_hold_outlier(data, parameters):
+        program = _without_worst_row(data, program, likelihood.precision)
+        inflated = likelihood_of(data, plain._replace(has_outlier=True), predict(data, program), rows)
+        if inflated.inflation > _GROSS:
+            yield inflated, program
+
+
+def _may_hold_outlier(data: Data, parameters: int) -> bool:
+    """On more rows, heavy tails do as well."""
+    return parameters + _SPARE_ROWS < data.count <= FEW_ROWS
+
+
+def _without_worst_row(data: Data, program: Program, weights: Floats) -> Program:
+    """A row at the edge draws the fit towards it, and so may not have the largest error."""
+    suspects = np.argsort(-np.abs((data.y - predict(data, program)) * weights))[:_SUSPECTS]
+    fits = [
+        fit([program], data.rows.weighted(weights * (np.arange(data.count) != row)), 15, 1e-5)
+        for row in suspects
+    ]
+    return min(fits, key=lambda fitted: fitted[1][0])[0][0]
 
 
 def read_noise(
@@ -99,7 +119,11 @@ def _likeliest(
     for place, (prediction, parameters, bits) in enumerate(predictions):
         heavy = _TAILS if heavy_tails and data.count - parameters >= _SPARE_ROWS else ()
         possible = knees if np.ptp(prediction) else knees[:1]
-        for noise in (Noise(knee, tails) for knee in possible for tails in (math.inf, *heavy)):
+        noises = [Noise(knee, tails) for knee in possible for tails in (math.inf, *heavy)]
+        noises += [
+            Noise(knee, has_outlier=True) for knee in possible[:2] if _may_hold_outlier(data, parameters)
+        ]
+        for noise in noises:
             likelihood = likelihood_of(data, noise, prediction, data.count)
             total = likelihood.surprise(prediction, parameters) + bits + noise_bits(data, noise) - noise.bits
             departures = (noise.knee < math.inf) + (noise.tails < math.inf)
@@ -115,5 +139,7 @@ def _fits_under_each_noise(data: Data, candidate: Candidate, heavy_tails: bool) 
     if candidate.parameters:
         relative = 1 / np.abs(data.y).clip(min=1e-300) if data.y.all() else balanced_weights(data, 0.1)
         yield fit([program], data.rows.weighted(relative), 8, 1e-4)[0][0]
+        if _may_hold_outlier(data, candidate.parameters):
+            yield _without_worst_row(data, program, likelihood_of(data, Noise(), data.y, 1).precision)
         for tails in (math.inf, 1.0) if heavy_tails else (math.inf,):
             yield refit(data, likelihood_of(data, Noise(math.inf, tails), data.y, 1), program, QUICK)[0]

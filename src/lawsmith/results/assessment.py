@@ -91,7 +91,8 @@ class Assessor:
         excess = excess_over_bars(table, likelihood, prediction, len(leaves))
         precisions = [abs(leaf.value) / error for leaf, error in zip(leaves, errors, strict=True) if error]
         scatter = self._reader.scatter(prediction, len(leaves))
-        unseen_error = root_mean_square(residuals / (1 - leverage.clip(max=_MOST_LEVERAGE)))
+        deleted = residuals / (1 - leverage.clip(max=_MOST_LEVERAGE))
+        unseen_error = root_mean_square(deleted[np.arange(len(deleted)) != likelihood.outlier])
         return Formula(
             without_joins(tree),
             frame.names,
@@ -110,7 +111,7 @@ class Assessor:
                 table, likelihood, self._reader.bars, prediction, len(leaves)
             ),
             probability=self.front.probability(candidate),
-            spare_rows=likelihood.effective_rows - len(leaves),
+            spare_rows=likelihood.effective_rows - len(leaves) - (likelihood.outlier is not None),
             origin=candidate.origin,
         )
 
@@ -118,6 +119,8 @@ class Assessor:
         """Worst first."""
         if self.best.exactness:
             return np.empty(0, int)
+        if self.likelihood.outlier is not None:
+            return np.array([self.likelihood.outlier])
         return outliers(self.likelihood.errors(self._predict(self.best)), self.best.parameters)
 
     def _predict(self, candidate: Candidate) -> Floats:
@@ -161,10 +164,10 @@ def reduced_chi_square(
     """Against the bars alone, with those of the inputs carried over to the target."""
     if isinstance(likelihood, InputErrors) and likelihood.intrinsic.size:
         return likelihood.excess**2
-    if bars is None or table.weight.sum() <= parameters:
+    weight = table.weight * (np.arange(table.count) != likelihood.outlier)
+    if bars is None or weight.sum() <= parameters:
         return math.nan
-    squares = np.square((table.y - prediction) / bars)
-    return float(table.weight @ squares / (table.weight.sum() - parameters))
+    return float(weight @ np.square((table.y - prediction) / bars) / (weight.sum() - parameters))
 
 
 def error_level(table: Data, likelihood: Likelihood, prediction: Floats, parameters: int) -> float:

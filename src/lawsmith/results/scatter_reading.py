@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, Ints
 from lawsmith.dimensions.convert import Conversion
 from lawsmith.model.data import Data
 from lawsmith.model.hypothesis import rounding_noise
@@ -47,7 +47,7 @@ class ScatterReader:
     @cached_property
     def noise(self) -> Noise:
         """By likelihood, among all kinds."""
-        rows = slice(None, None, 1 + self.data.count // _SHAPE_ROWS)
+        rows = self.likelihood.regular_rows(_SHAPE_ROWS)
         errors, sizes = self._errors(self.best, rows), np.abs(self.best[rows] - self.zero)
         is_rounding = root_mean_square(errors) < ARITHMETIC * root_mean_square(sizes) and self.bars is None
         if is_rounding or len(errors) - self.parameters < SPARE_ROWS or isinstance(self.likelihood, Tally):
@@ -89,7 +89,7 @@ class ScatterReader:
                 scatter = replace(scatter, intrinsic_share=intrinsic.size)
             else:
                 scatter = replace(scatter, intrinsic=intrinsic.size / factor)
-            rows = slice(None, None, 1 + self.data.count // _ROWS)
+            rows = self.likelihood.regular_rows(_ROWS)
             additive, relative = _trend_of_bars(self.bars[rows], prediction[rows])
             return replace(scatter, additive=level * additive / factor, relative=level * relative, bars=level)
         if noise.kind == "additive":  # however well a formula fits, a new row is rounded too
@@ -97,11 +97,11 @@ class ScatterReader:
         return replace(scatter, additive=level * noise.knee / factor, relative=level)
 
     def _level(self, prediction: Floats, parameters: int) -> float:
-        rows = slice(None, None, 1 + self.data.count // _ROWS)
+        rows = self.likelihood.regular_rows(_ROWS)
         errors = self._errors(prediction, rows) / _scales(self.noise.knee, prediction[rows] - self.zero)
         return float(_student(errors[None], self.noise.tails, parameters)[0][0])
 
-    def _errors(self, prediction: Floats, rows: slice) -> Floats:
+    def _errors(self, prediction: Floats, rows: Ints) -> Floats:
         errors = (self.data.y[rows] - prediction[rows]) * np.sqrt(self.data.relative_weight[rows])
         return errors if self.bars is None else errors / self.bars[rows]
 

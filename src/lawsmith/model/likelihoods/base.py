@@ -1,13 +1,13 @@
 """Weighted least squares, which every other likelihood reduces to by iterative reweighting."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import Node
 from lawsmith.kernels.evaluate import evaluate
 from lawsmith.kernels.program import Program, Rows
@@ -42,6 +42,7 @@ class Likelihood:
     weight: Floats  # with mean 1
     scale: Floats | float
     effective_rows: float  # the effective sample size: fewer than the rows if they are correlated
+    outlier: int | None = field(default=None, kw_only=True)  # a row that is taken for a gross error
 
     degree: ClassVar[float] = 2.0
     reweights: ClassVar[bool] = False  # whether `weights` depends on the prediction
@@ -59,6 +60,11 @@ class Likelihood:
     @property
     def typical_scale(self) -> float:
         return float(np.exp(np.mean(np.log(self.scale))))
+
+    def regular_rows(self, most: int) -> Ints:
+        """About so many at most, evenly spread, without the outlier."""
+        rows = np.arange(0, len(self.y), 1 + len(self.y) // most)
+        return rows[rows != self.outlier]
 
     def errors(self, prediction: Floats | float) -> Floats:
         return (self.y - prediction) * self.precision

@@ -9,10 +9,12 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.model.data import Data
-from lawsmith.model.likelihoods.base import Likelihood
+from lawsmith.model.length import PRECISION
+from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
 
 # What it costs to leave Gaussian noise of one kind, so that chance does not.
 _MIXED_BITS, _TAIL_BITS = 5.0, 5.0
+_OUTLIER_BITS = 8.0  # that a given row, among a hundred or two, is a gross error; and for that error's size
 
 
 class Noise(NamedTuple):
@@ -20,6 +22,7 @@ class Noise(NamedTuple):
 
     knee: float = math.inf
     tails: float = math.inf  # Student's degrees of freedom
+    has_outlier: bool = False  # whether one row is a gross error, such as a slip of the pen
 
     @property
     def kind(self) -> str:
@@ -27,7 +30,13 @@ class Noise(NamedTuple):
 
     @property
     def bits(self) -> float:
-        return _MIXED_BITS * (self.kind == "mixed") + _TAIL_BITS * (self.tails < math.inf)
+        bits = _MIXED_BITS * (self.kind == "mixed") + _TAIL_BITS * (self.tails < math.inf)
+        return bits + _OUTLIER_BITS * self.has_outlier
+
+    @property
+    def follows_formula(self) -> bool:
+        """Whether the rows' scales depend on the prediction."""
+        return self.knee < math.inf or self.has_outlier
 
 
 @dataclass(frozen=True)
@@ -35,17 +44,28 @@ class Gaussian(Likelihood):
     """Gaussian noise."""
 
     noise: Noise = Noise()  # noqa: RUF009
+    inflation: float = 1.0  # of the outlier's scale
 
     @classmethod
     def of(cls, data: Data, noise: Noise, prediction: Floats, effective_rows: float) -> "Gaussian":
         scale: Floats | float = 1.0 if data.sigma is None else data.sigma
         if noise.knee < math.inf:
             scale = np.hypot(noise.knee, prediction).clip(min=1e-300)
-        return cls(data.y, data.relative_weight, scale, effective_rows, noise)
+        likelihood = cls(data.y, data.relative_weight, scale, effective_rows, noise)
+        return likelihood._with_outlier(prediction) if noise.has_outlier else likelihood
+
+    def _with_outlier(self, prediction: Floats) -> "Gaussian":
+        """The worst row gets a scale as large as its error (Box and Tiao's variance inflation)."""
+        errors = np.nan_to_num(np.abs(self.errors(prediction)), posinf=0.0)
+        row, scale = int(errors.argmax()), self.scale * np.ones(len(errors))
+        inflation = max(errors[row] / max(root_mean_square(np.delete(errors, row)), PRECISION), 1.0)
+        scale[row] *= inflation
+        return replace(self, scale=scale, outlier=row, inflation=inflation)
 
     def loss(self, prediction: Floats) -> float:
         """A typical error in the target's unit: the root mean square, for additive Gaussian noise."""
-        return self._spread(prediction, 0) * self.unit * self.typical_scale
+        scale = self.typical_scale / self.inflation ** (1 / len(self.y))
+        return self._spread(prediction, 0) * self.unit * scale
 
     @cached_property
     def constant_spread(self) -> float:

@@ -47,7 +47,7 @@ def final_fit(
         likelihood = settled(table, likelihood, best).with_effective_rows(rows)
     elif table is not sample:
         likelihood = _on_all_rows(likelihood, sample, table, best.tree, likelihood_for)
-    elif isinstance(likelihood, Gaussian) and likelihood.noise.kind != "additive":
+    elif isinstance(likelihood, Gaussian) and likelihood.noise.follows_formula:
         likelihood = likelihood_of(
             table, likelihood.noise, archive.predict(best.tree), likelihood.effective_rows
         )
