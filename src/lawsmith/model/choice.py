@@ -32,9 +32,9 @@ def likeliest(
     if isinstance(current, InputErrors):
         current = current.anchored(data, best, parameters)
         if current.is_tentative:
-            current = replace(
-                current, tails=read_noise(replace(data, sigma=np.asarray(current.scale))).noise.tails
-            )
+            # Which input or target is at fault in a wild row is unknown, so heavy tails deal with it.
+            noise = read_noise(replace(data, sigma=np.asarray(current.scale))).noise
+            current = replace(current, tails=1.0 if noise.has_outlier else noise.tails)
         return settled(data, current, candidates[0])
     if not (isinstance(current, Gaussian) or (isinstance(current, Poisson) and current.is_tentative)):
         return current.anchored(data, best, parameters)
