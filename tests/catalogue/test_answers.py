@@ -12,7 +12,7 @@ from lawsmith import LawFinder, SymbolicRegressor, load
 from lawsmith.cli import main
 
 
-def fitted(X, y, effort=0.1, **settings):
+def fitted(X, y, effort=0.03, **settings):
     model = SymbolicRegressor(effort=effort, n_jobs=1, random_state=0, **settings)
     return model.fit(pd.DataFrame(X), pd.Series(y, name="y"))
 

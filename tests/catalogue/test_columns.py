@@ -21,7 +21,7 @@ def values(law, table):
 
 def best_for(law, table, noise=0.02, units=None):
     y = values(law, table) * np.random.default_rng(1).normal(1, noise, len(table))
-    return SymbolicRegressor(units, effort=0.1, n_jobs=1).fit(table, pd.Series(y, name="y")).best_
+    return SymbolicRegressor(units, effort=0.03, n_jobs=1).fit(table, pd.Series(y, name="y")).best_
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_power_of_a_difference_holds_beyond_the_rows(unit, other):
     table, law = table_of(16, area=(1, 5), high=(50, 130), low=(10, 30)), "1.9*area*(high - low)**1.3"
     y = values(law, table) * np.random.default_rng(1).normal(1, 0.02, len(table))
     units = {"area": "s", "high": unit, "low": other, "y": "kg"}
-    model = SymbolicRegressor(units, effort=0.1, n_jobs=1).fit(as_given(table), pd.Series(y, name="y"))
+    model = SymbolicRegressor(units, effort=0.03, n_jobs=1).fit(as_given(table), pd.Series(y, name="y"))
     beyond = table_of(20, area=(1, 5), high=(230, 300), low=(150, 200))
     np.testing.assert_allclose(model.predict(as_given(beyond)), values(law, beyond), rtol=0.05)
 

@@ -34,7 +34,7 @@ def simulated(name):
 @pytest.mark.parametrize("name", LAWS)
 def test_the_law_is_found_and_holds_beyond_the_rows(name):
     table, y, function, start = simulated(name)
-    best = SymbolicRegressor(effort=0.05, n_jobs=1).fit(table, y).best_
+    best = SymbolicRegressor(effort=0.03, n_jobs=1).fit(table, y).best_
     reference = curve_fit(function, table.to_numpy().T, y, start)[0]
     assert " of (" in best.name and len(best.constants) == len(start)
     np.testing.assert_allclose(
@@ -45,7 +45,7 @@ def test_the_law_is_found_and_holds_beyond_the_rows(name):
 def test_constants_are_in_the_tables_own_units():
     table, y, _, start = simulated("inhibition")
     units = {"p": "mmol/L", "q": "umol/L", "y": "nmol/min"}
-    best = SymbolicRegressor(units, effort=0.05, n_jobs=1).fit(table, y).best_
+    best = SymbolicRegressor(units, effort=0.03, n_jobs=1).fit(table, y).best_
     assert best.form == "A/(1 + (a + b*q)/p)"
     np.testing.assert_allclose([constant.value for constant in best.constants], start, rtol=0.02)
 

@@ -42,7 +42,7 @@ def test_a_few_rows_with_one_outlier_keep_their_power_law():
 @pytest.mark.parametrize(("rows", "seed"), [(5, 0), (6, 1), (9, 2), (30, 3), (400, 4)])
 def test_pure_noise_gives_a_constant_and_says_so(rows, seed):
     X = draw(rows, seed, a=(1, 5), b=(1, 5))
-    result = fitted(X, np.random.default_rng(seed + 100).normal(10, 2, rows), 0.1).result_
+    result = fitted(X, np.random.default_rng(seed + 100).normal(10, 2, rows), 0.06).result_
     assert result.best.size == 1 and result.best.verdict != "exact"
     assert any("Nothing was found" in note for note in result.notes)
     assert all(len(free_constants(formula)) < rows - 1 for formula in result.front)

@@ -23,7 +23,7 @@ HARD = np.sin(X.a * X.b) ** 3 * np.log(X.a + X.b**2) + np.sqrt(X.a + np.tanh(X.b
 
 
 def front(**settings):
-    return [(formula.tree, formula.loss) for formula in fitted(X, HARD, 0.15, **settings).front_]
+    return [(formula.tree, formula.loss) for formula in fitted(X, HARD, 0.09, **settings).front_]
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_a_cluster_gives_the_same_front_even_if_a_worker_dies(serial):
                 os.kill(victims.pop(), signal.SIGKILL)
 
         table = numeric_table(X.assign(y=HARD))
-        result = find_formula(table, "y", Settings(effort=0.15, executor=client), watch=watch)
+        result = find_formula(table, "y", Settings(effort=0.09, executor=client), watch=watch)
     assert not victims
     assert [(formula.tree, formula.loss) for formula in result.front] == serial
 
@@ -154,7 +154,7 @@ def test_a_search_that_loses_its_cluster_is_finished_here(serial, loss, monkeypa
             if progress.share > 0.2:
                 cluster.scale(0) if loss == "workers" else client.close()
 
-        settings = Settings(effort=0.15, executor=cluster.scheduler_address if loss == "workers" else client)
+        settings = Settings(effort=0.09, executor=cluster.scheduler_address if loss == "workers" else client)
         result = find_formula(numeric_table(X.assign(y=HARD)), "y", settings, watch=watch)
     assert [(formula.tree, formula.loss) for formula in result.front] == serial
 
