@@ -53,3 +53,15 @@ def test_least_squares_counts_every_row():
 def test_the_last_row_of_a_steep_curve_is_no_outlier():
     model = fitted(5 + 0.002 * np.exp(0.45 * X) + NOISE)
     assert model.best_.name == "exponential growth with an offset" and not model.result_.outliers
+
+
+@pytest.mark.parametrize(("row", "factor"), [(16, 0.1), (21, 10)])
+def test_an_outlier_does_not_hide_that_runs_differ(row, factor):
+    run, t = np.repeat([0, 1, 2], 8), np.tile(np.linspace(0, 14, 8), 3)
+    clean = np.array([30, 42, 21])[run] * np.exp(-t / np.array([4, 4.5, 7])[run])
+    y = clean * np.random.default_rng(0).normal(1, 0.02, 24)
+    y[row] *= factor
+    table = pd.DataFrame({"run": np.array(list("abc"))[run], "t": t})
+    model = SymbolicRegressor(effort=0.12, n_jobs=1).fit(table, y)
+    assert model.result_.outliers == (row,)
+    np.testing.assert_allclose(model.predict(table), clean, rtol=0.05)

@@ -16,6 +16,7 @@ from lawsmith.model.candidate import Candidate, measure
 from lawsmith.model.data import Data
 from lawsmith.model.evidence import is_logarithmic
 from lawsmith.model.fit import CLOSE
+from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.results.assessment import Assessor
 from lawsmith.results.averaging import averaged
 from lawsmith.results.equation import APPROXIMATE, EXACT
@@ -63,9 +64,12 @@ def answer(
     given = [described(guess) for guess, fault in zip(guesses, faults, strict=True) if not fault]
     fit = assembled(question, best, steps, rivals, given, stopped, rows.places[assessor.outliers()], domain)
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
-    if front.likelihood.outlier is not None and not front.best.exactness:
-        notes += (_OUTLIER_NOTE,)
-    return replace(fit, notes=notes, seconds=seconds)
+    return with_outlier_noted(replace(fit, notes=notes, seconds=seconds), front.likelihood)
+
+
+def with_outlier_noted(fit: Fit, likelihood: Likelihood) -> Fit:
+    is_set_aside = likelihood.outlier is not None and fit.best.verdict != EXACT
+    return replace(fit, notes=(*fit.notes, _OUTLIER_NOTE)) if is_set_aside else fit
 
 
 def _fault(guess: Candidate, rows: Data) -> str:

@@ -8,10 +8,9 @@ import numpy as np
 
 from lawsmith.archives.pareto import pareto_optimal
 from lawsmith.expressions.tree import size
-from lawsmith.jobs.answer import assembled, domain_of, with_table_facts
+from lawsmith.jobs.answer import assembled, domain_of, with_outlier_noted, with_table_facts
 from lawsmith.jobs.knowledge import in_columns
 from lawsmith.jobs.question import Question
-from lawsmith.model.outliers import outliers
 from lawsmith.model.runs.hypothesis import Hypothesis
 from lawsmith.plans.runs.posterior import RunPosterior
 from lawsmith.results.equation import EXACT
@@ -47,14 +46,16 @@ class RunAnswer:
     def fit(self, stopped: str, guesses: Sequence[Hypothesis] = ()) -> Fit:
         best, *rivals = (self.formula(*form) for form in self.forms)
         steps = [best, *rivals, *map(self.formula, _smaller(self.posterior, self.best))]
-        errors = self.best.likelihood.errors(self.best.prediction)
+        likelihood = self.best.likelihood
         can_tell = best.verdict != EXACT and not self.posterior.runs.are_short(len(self.best.effects.between))
-        wild = outliers(errors, round(self.best.freedom)) if can_tell else np.empty(0, int)
+        wild = likelihood.outliers(self.best.prediction, round(self.best.freedom))
+        wild = wild if can_tell or likelihood.outlier is not None else wild[:0]
         front = pareto_optimal(steps, best, lambda formula: formula.loss)
         given = [self.formula(guess) for guess in guesses]
-        return assembled(
+        fit = assembled(
             self.question, best, front, rivals, given, stopped, self.rows.places[wild], self.domain
         )
+        return with_outlier_noted(fit, likelihood)
 
 
 def _probable(posterior: RunPosterior) -> list[tuple[Hypothesis, float]]:

@@ -21,7 +21,7 @@ from lawsmith.model.fit import predict
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.model.likelihoods.poisson import Poisson
-from lawsmith.model.noise import likelihood_of
+from lawsmith.model.noise import FEW_ROWS, likelihood_of
 from lawsmith.model.runs.hypothesis import CLOSE, Form, Hypothesis
 from lawsmith.model.runs.residuals import kinship
 from lawsmith.model.runs.rows import Runs
@@ -128,12 +128,19 @@ class RunJob:
     def _posterior(self, runs: Runs) -> RunPosterior:
         return RunPosterior(runs, self.question.likelihood(runs.data), self.budget)
 
+    def _screened(self, runs: Runs, pooled: Sequence[Candidate]) -> RunPosterior:
+        """Over the best pooled formulas alone."""
+        posterior = self._posterior(runs)
+        posterior.add(forms_of(runs.data, pooled[:_SCREENED]))
+        if posterior.ranked and runs.data.count <= FEW_ROWS:  # where one outlier can hide any difference
+            posterior.read_noise(posterior.ranked[0])
+        return posterior
+
     def _mattering(self, samples: dict[str, Runs], pooled: Sequence[Candidate]) -> str | None:
         """The column that most seems to. This need only be a hint, since the posterior has the last word."""
         gains = {}
         for group, runs in samples.items():
-            posterior, data = self._posterior(runs), runs.data
-            posterior.add(forms_of(data, pooled[:_SCREENED]))
+            posterior, data = self._screened(runs, pooled), runs.data
             if posterior.ranked and self._gain(posterior) > 0:
                 gains[group] = self._gain(posterior)
             elif kinship(runs, data.y - predict(data, data.space.encode(pooled[0].tree))) > _AKIN:
@@ -153,6 +160,11 @@ class RunJob:
 
     def _search(self, group: str, runs: Runs, pooled: Sequence[Candidate]) -> tuple[RunPosterior, str]:
         question, posterior = self.question, self._posterior(runs)
+        if (
+            runs.data.count <= FEW_ROWS
+            and (early := self._screened(runs, pooled).likelihood).outlier is not None
+        ):
+            posterior.likelihood = early  # before any form can bend towards that row
         is_free = not question.settings.template or bool(question.template.holes)
         search = RunSearch(posterior, self.ordinary.solve, lambda: self._report(group, posterior))
         try:
@@ -222,7 +234,7 @@ class RunJob:
     def _likelihood_like(self, likelihood: Likelihood, data: Data) -> Likelihood:
         rows = data.count * likelihood.effective_rows / len(likelihood.y)
         if isinstance(likelihood, Gaussian):
-            return likelihood_of(data, likelihood.noise._replace(has_outlier=False), data.y, rows)
+            return likelihood_of(data, likelihood.noise, data.y, rows)
         kind = Poisson.of(data) if isinstance(likelihood, Poisson) else self.question.likelihood(data)
         return kind.with_effective_rows(rows)
 

@@ -66,14 +66,14 @@ def for_wild_rows(
     errors = np.abs(likelihood.errors(prediction))
     if type(likelihood) is Gaussian and data.count >= _TAIL_ROWS and errors.max() > _WILD * np.median(errors):
         yield likelihood_of(data, plain._replace(tails=_TAILS[0]), prediction, rows), program
-    if _may_hold_outlier(data, parameters):
+    if may_hold_outlier(data, parameters):
         program = _without_worst_row(data, program, likelihood.precision)
         inflated = likelihood_of(data, plain._replace(has_outlier=True), predict(data, program), rows)
         if inflated.inflation > _GROSS:
             yield inflated, program
 
 
-def _may_hold_outlier(data: Data, parameters: int) -> bool:
+def may_hold_outlier(data: Data, parameters: int) -> bool:
     """On more rows, heavy tails do as well."""
     return parameters + _SPARE_ROWS < data.count <= FEW_ROWS
 
@@ -121,7 +121,7 @@ def _likeliest(
         possible = knees if np.ptp(prediction) else knees[:1]
         noises = [Noise(knee, tails) for knee in possible for tails in (math.inf, *heavy)]
         noises += [
-            Noise(knee, has_outlier=True) for knee in possible[:2] if _may_hold_outlier(data, parameters)
+            Noise(knee, has_outlier=True) for knee in possible[:2] if may_hold_outlier(data, parameters)
         ]
         for noise in noises:
             likelihood = likelihood_of(data, noise, prediction, data.count)
@@ -139,7 +139,7 @@ def _fits_under_each_noise(data: Data, candidate: Candidate, heavy_tails: bool) 
     if candidate.parameters:
         relative = 1 / np.abs(data.y).clip(min=1e-300) if data.y.all() else balanced_weights(data, 0.1)
         yield fit([program], data.rows.weighted(relative), 8, 1e-4)[0][0]
-        if _may_hold_outlier(data, candidate.parameters):
+        if may_hold_outlier(data, candidate.parameters):
             yield _without_worst_row(data, program, likelihood_of(data, Noise(), data.y, 1).precision)
         for tails in (math.inf, 1.0) if heavy_tails else (math.inf,):
             yield refit(data, likelihood_of(data, Noise(math.inf, tails), data.y, 1), program, QUICK)[0]

@@ -21,7 +21,6 @@ from lawsmith.model.hypothesis import rounding_noise
 from lawsmith.model.likelihoods.base import Likelihood, chi_square_excess, root_mean_square
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.model.likelihoods.input_errors import InputErrors
-from lawsmith.model.outliers import outliers
 from lawsmith.model.pinning import with_exact
 from lawsmith.model.uncertainty import ERROR_ROWS, Uncertainty, given_pins, uncertainty, without_dust
 from lawsmith.results.formula import Formula
@@ -92,7 +91,7 @@ class Assessor:
         precisions = [abs(leaf.value) / error for leaf, error in zip(leaves, errors, strict=True) if error]
         scatter = self._reader.scatter(prediction, len(leaves))
         deleted = residuals / (1 - leverage.clip(max=_MOST_LEVERAGE))
-        unseen_error = root_mean_square(deleted[np.arange(len(deleted)) != likelihood.outlier])
+        unseen_error = root_mean_square(likelihood.without_outlier(deleted))
         return Formula(
             without_joins(tree),
             frame.names,
@@ -119,9 +118,7 @@ class Assessor:
         """Worst first."""
         if self.best.exactness:
             return np.empty(0, int)
-        if self.likelihood.outlier is not None:
-            return np.array([self.likelihood.outlier])
-        return outliers(self.likelihood.errors(self._predict(self.best)), self.best.parameters)
+        return self.likelihood.outliers(self._predict(self.best), self.best.parameters)
 
     def _predict(self, candidate: Candidate) -> Floats:
         return predict(self.table, self.table.space.encode(candidate.tree))

@@ -89,7 +89,8 @@ class RunAssessor:
             "target": str(frame.target),
             "correlations": correlations,
             "scatter": reader.scatter(evened, round(freedom)),
-            "unseen_error": root_mean_square((data.y - prediction) / free) / factor,
+            "unseen_error": root_mean_square(likelihood.without_outlier((data.y - prediction) / free))
+            / factor,
             "reduced_chi_square": reduced_chi_square(data, likelihood, reader.bars, prediction, freedom),
             "spare_rows": likelihood.effective_rows - freedom,
             "origin": found.form.origin,

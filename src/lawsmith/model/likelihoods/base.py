@@ -13,6 +13,7 @@ from lawsmith.kernels.evaluate import evaluate
 from lawsmith.kernels.program import Program, Rows
 from lawsmith.model.data import Data
 from lawsmith.model.length import PRECISION, description_length
+from lawsmith.model.outliers import outliers
 
 SEARCH_CARE = 0.2  # see `Likelihood.weights`: a search must not chase the few rows that happen to fit
 _SIGNIFICANT = 2.0  # standard deviations
@@ -61,6 +62,9 @@ class Likelihood:
     def typical_scale(self) -> float:
         return float(np.exp(np.mean(np.log(self.scale))))
 
+    def without_outlier(self, by_row: Floats) -> Floats:
+        return by_row if self.outlier is None else np.delete(by_row, self.outlier)
+
     def regular_rows(self, most: int) -> Ints:
         """About so many at most, evenly spread, without the outlier."""
         rows = np.arange(0, len(self.y), 1 + len(self.y) // most)
@@ -68,6 +72,14 @@ class Likelihood:
 
     def errors(self, prediction: Floats | float) -> Floats:
         return (self.y - prediction) * self.precision
+
+    def outliers(self, prediction: Floats, parameters: int) -> Ints:
+        """The rows to report, worst first."""
+        return (
+            outliers(self.errors(prediction), parameters)
+            if self.outlier is None
+            else np.array([self.outlier])
+        )
 
     def spread(self, prediction: Floats, parameters: int = 0) -> float:
         """The errors' size, on the scale of a standard deviation; infinite if any is undefined."""

@@ -85,7 +85,8 @@ class Weigher:
     ) -> Hypothesis | None:
         """From each run's best start. See `restarted` for `excess`. None if it is undefined on a row."""
         curve, data = Curve(self.runs, form.tree), self.runs.data
-        if isinstance(likelihood, Gaussian):  # the noise is yet to follow this form
+        # The noise is yet to follow this form, but an outlier stays one.
+        if isinstance(likelihood, Gaussian) and likelihood.outlier is None:
             likelihood = likelihood_of(data, likelihood.noise, data.y, likelihood.effective_rows)
         rows = curve.extended(starts[0]).rows.weighted(likelihood.precision)
         loose = loosely_fitted(curve, rows, starts)
@@ -264,7 +265,7 @@ def _following(curve: Curve, likelihood: Likelihood, effects: Effects) -> Likeli
     if not isinstance(likelihood, Gaussian):
         fitted = np.where(effects.differs, curve.runs.count, 1).sum()
         return likelihood.anchored(curve.extended(effects.values), curve.program, int(fitted))
-    if likelihood.noise.kind == "additive":
+    if not likelihood.noise.follows_formula:
         return likelihood
     return likelihood_of(data, likelihood.noise, curve.predict(effects.values), likelihood.effective_rows)
 

@@ -13,7 +13,7 @@ from lawsmith.model.calibration import Standing, form_probabilities
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
 from lawsmith.model.likelihoods.poisson import Poisson
-from lawsmith.model.noise import likelihood_of
+from lawsmith.model.noise import likelihood_of, may_hold_outlier
 from lawsmith.model.posterior import form_key
 from lawsmith.model.runs.hypothesis import CLOSE, QUICK, Form, Hypothesis, Weigher
 from lawsmith.model.runs.residuals import effective_rows
@@ -106,7 +106,7 @@ class RunPosterior:
         while self.budget.left > 0 and (ranked := self.ranked):
             leaders = self.leaders(_REFINED, _REFINED_BITS)
             if _key(ranked[0].form) in self._refined - self._noise_read:
-                self._read_noise(ranked[0])
+                self.read_noise(ranked[0])
             elif rough := next((each for each in leaders if _key(each.form) not in self._refined), None):
                 self._refine(rough)
             else:
@@ -149,7 +149,7 @@ class RunPosterior:
             if (new := self._tried[key]) and np.array_equal(new.effects.differs, differs):
                 return
 
-    def _read_noise(self, best: Hypothesis) -> None:
+    def read_noise(self, best: Hypothesis) -> None:
         key, old = _key(best.form), self.likelihood
         self._noise_read.add(key)
         for likelihood in self._kinds(best) if self._chooses_noise else ():
@@ -174,7 +174,9 @@ class RunPosterior:
             knees += [0.0, *(knee * float(np.median(np.abs(data.y))) for knee in _KNEES)]
         noises = [Noise(knee) for knee in knees]
         if isinstance(current, Gaussian) and data.count > 3 * best.freedom:
-            noises.append(current.noise._replace(tails=_TAILS))
+            noises.append(Noise(current.noise.knee, _TAILS))
+        if may_hold_outlier(data, round(best.freedom)):
+            noises += [Noise(knee, has_outlier=True) for knee in knees[:2]]
         kinds: list[Likelihood] = [likelihood_of(data, noise, best.prediction, rows) for noise in noises]
         if data.exposure is not None:
             kinds.append(replace(Poisson.of(data), is_tentative=True, effective_rows=rows))
