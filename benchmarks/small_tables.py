@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,10 @@ LAWS_IN_COLUMNS = (
     "{}*b*c/({} + c)",
     "{}*c*sqrt(a - b)",
     "{}*c*(a - b)**1.3",
+)
+DESIGNS = (
+    np.array(list(product([-1, 1], repeat=4))),
+    np.vstack([list(product([-1, 1], repeat=3)), 1.68 * np.eye(3), -1.68 * np.eye(3), np.zeros((6, 3))]),
 )
 LOSSES = ("auto", "squared", "absolute", "relative_squared")
 
@@ -104,6 +109,37 @@ class Checks:
             best = self.fit(table, units={"a": "Pa", "b": "Pa", "c": "m", "y": "A"}).best_
             is_right = judge_formula(problem, str(best.to_sympy()), 0.1)["recovered"]
             answers.append(_graded(problem, best, is_right))
+        return _tally(answers)
+
+    def outliers(self) -> str:
+        """Common curves on 12 rows with 2% noise: as they are, and with one decimal point misplaced."""
+        counts = np.zeros((2, 2), int)
+        for index, rng in self.rngs():
+            problem, _ = experiment(self.seed, index)
+            table, row = draw_table(problem, self.seed, LINE_ROWS, BOOK_NOISE), int(rng.integers(LINE_ROWS))
+            slipped = table["y"] * np.where(np.arange(LINE_ROWS) == row, rng.choice([0.1, 10]), 1)
+            for tally, y, wild in zip(counts, (table["y"], slipped), ((), (row,)), strict=True):
+                model = self.fit(table | {"y": y}, units=problem["units"])
+                tally += is_known_law(problem, str(model.best_.to_sympy())), model.result_.outliers == wild
+        (plain, none), (despite, named) = counts
+        return (
+            f"of {self.count}: the law on {plain}, and no outlier on {none}; "
+            f"with the slip, the law on {despite}, and that row named on {named}"
+        )
+
+    def designs(self) -> str:
+        """Response surfaces, from a factorial in four columns or a central composite design in three."""
+        answers, symbols = [], sp.symbols("a b c d")
+        for index, rng in self.rngs():
+            coded, columns = DESIGNS[index % 2], symbols[: DESIGNS[index % 2].shape[1]]
+            centres, effects = rng.choice([5, 20, 60, 400], len(columns)), rng.uniform(2, 8, 5).round(1)
+            a, b, c, *_ = (4 * (symbol / centre - 1) for symbol, centre in zip(columns, centres, strict=True))
+            law = sp.expand(50 + np.dot(effects * rng.choice([-1, 1], 5), [a, b, c, a * b, index % 2 * a**2]))
+            table = dict(zip(map(str, columns), (centres * (1 + coded / 4)).T, strict=True))
+            best = self.fit(table | {"y": evaluate(law, table) + rng.normal(0, 0.5, len(coded))}).best_
+            answers.append(
+                _graded({"name": str(law)}, best, _shape(sp.expand(best.to_sympy())) == _shape(law))
+            )
         return _tally(answers)
 
     def slopes(self) -> str:
@@ -189,7 +225,7 @@ def _shape(expression: sp.Expr) -> Any:
 
 
 def main() -> None:
-    names = ["curves", "books", "columns", "slopes", "trends", "intervals", "rescaled"]
+    names = ["curves", "books", "columns", "outliers", "designs", "slopes", "trends", "intervals", "rescaled"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.small_tables", description=__doc__)
     parser.add_argument("checks", nargs="+", choices=names)
     parser.add_argument("--count", type=int, default=60, help="tables for each figure")
