@@ -96,3 +96,10 @@ def test_bars_made_from_the_values_are_no_misfit():
     assert (
         evidence(residuals, basis * weights, kernels, null_spread=(y * weights).std(), known=1.0).misfit < 0.6
     )
+
+
+def test_a_slope_that_has_overflowed_is_dear_and_does_not_hang():
+    residuals, *slopes = np.random.default_rng(0).normal(size=(4, 40))
+    overflowed = np.array(slopes)
+    overflowed[0, 0] = np.inf
+    assert evidence(residuals, np.array(slopes)).bits + 100 < evidence(residuals, overflowed).bits < np.inf

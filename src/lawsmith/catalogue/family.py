@@ -101,11 +101,11 @@ class Family:
             bits += _REPEAT_BITS if any(part.curve == other.curve for other in earlier) else part.curve.bits
             bits += _JOIN_BITS * bool(earlier)
             bits += _SAME_COLUMN_BITS * any(part.operand == other.operand for other in earlier)
-        for part in (part for part in self.parts if part.curve != CONSTANT):
+        for part in self.parts:
             for symbol, value in part.exact:
                 if part.curve.kinds[symbol] is not Kind.LINEAR:
                     bits += number_bits(value) + (value < 0)
-                elif value:
+                elif value and part.curve != CONSTANT:
                     bits += _EXACT_FACTOR_BITS
         return bits + _EXACT_FACTOR_BITS * (self.summands > 1 and not (self.has_offset or self.outer))
 

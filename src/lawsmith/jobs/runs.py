@@ -160,11 +160,9 @@ class RunJob:
 
     def _search(self, group: str, runs: Runs, pooled: Sequence[Candidate]) -> tuple[RunPosterior, str]:
         question, posterior = self.question, self._posterior(runs)
-        if (
-            runs.data.count <= FEW_ROWS
-            and (early := self._screened(runs, pooled).likelihood).outlier is not None
-        ):
-            posterior.likelihood = early  # before any form can bend towards that row
+        if runs.data.count <= FEW_ROWS:  # an outlier must be known before any form can bend towards it
+            screened = self._screened(runs, pooled).likelihood
+            posterior.likelihood = posterior.likelihood if screened.outlier is None else screened
         is_free = not question.settings.template or bool(question.template.holes)
         search = RunSearch(posterior, self.ordinary.solve, lambda: self._report(group, posterior))
         try:

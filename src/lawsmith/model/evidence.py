@@ -125,7 +125,8 @@ def evidence(
     """
     unit = math.sqrt(np.mean(np.square(residuals))) + floor or 1e-150
     rows, count = share * len(residuals), len(jacobian)
-    axes, sizes, _ = np.linalg.svd(jacobian.T / unit, full_matrices=False)
+    # LAPACK may never return from an infinite entry.
+    axes, sizes, _ = np.linalg.svd((jacobian.T / unit).clip(-1e150, 1e150), full_matrices=False)
     sizes = math.sqrt(share) * sizes.clip(1e-100, 1e100)
     if small_bits is not None:
         sizes = _effect_widths(sizes, math.sqrt(rows) * max(null_spread / unit, 1e-9), small_bits)

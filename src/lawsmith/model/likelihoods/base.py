@@ -75,11 +75,8 @@ class Likelihood:
 
     def outliers(self, prediction: Floats, parameters: int) -> Ints:
         """The rows to report, worst first."""
-        return (
-            outliers(self.errors(prediction), parameters)
-            if self.outlier is None
-            else np.array([self.outlier])
-        )
+        wild = outliers(self.errors(prediction), parameters)
+        return wild if self.outlier is None else np.append(self.outlier, wild[wild != self.outlier])
 
     def spread(self, prediction: Floats, parameters: int = 0) -> float:
         """The errors' size, on the scale of a standard deviation; infinite if any is undefined."""

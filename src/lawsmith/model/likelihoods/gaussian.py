@@ -14,7 +14,7 @@ from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
 
 # What it costs to leave Gaussian noise of one kind, so that chance does not.
 _MIXED_BITS, _TAIL_BITS = 5.0, 5.0
-_OUTLIER_BITS = 8.0  # that a given row, among a hundred or two, is a gross error; and for that error's size
+_OUTLIER_BITS = 8.0  # about one row in 130 is a gross error, and a bit more says how large
 
 
 class Noise(NamedTuple):
