@@ -84,7 +84,8 @@ def weigh(
     if not fits:
         return None
     fit = min(fits, key=lambda each: each.bits)
-    for robust, start in for_wild_rows(data, fit.likelihood, fit.program, len(constants(candidate.tree))):
+    parameters = len(constants(candidate.tree))
+    for robust, start in for_wild_rows(data, fit.likelihood, fit.program, fit.prediction, parameters):
         other = _fitted(data, robust, start, candidate, kernels)
         fit = other if other and other.bits < fit.bits else fit
     candidate = remeasure(data, fit.likelihood, candidate._replace(tree=space.decode(fit.program)), None)

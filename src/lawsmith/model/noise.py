@@ -15,6 +15,7 @@ from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
 from lawsmith.model.likelihoods.log_normal import LogNormal
 from lawsmith.model.likelihoods.student import Student
+from lawsmith.model.outliers import SPARE_ROWS
 
 _KNEES = (4.0, 1.0, 0.25, 0.03)  # where mixed noise turns from additive to relative, in median |y|
 _TAILS = (4.0, 1.0)  # Student's degrees of freedom
@@ -26,7 +27,6 @@ _UNSETTLED_ROWS = 300  # with so few, another formula may call for another kind
 _WILD, _TAIL_ROWS = 7.0, 16  # times the median error; and the fewest rows that can show heavy tails
 _GROSS, _SUSPECTS = 4.0, 3  # times the other rows' errors; and the rows that are left out in turn
 _NOISE_ROWS = 1024  # enough to tell the kinds apart
-_SPARE_ROWS = 4  # beyond the constants, before any row may be called an outlier
 
 
 def likelihood_of(data: Data, noise: Noise, prediction: Floats, effective_rows: float) -> Gaussian:
@@ -55,14 +55,14 @@ def plausible_likelihoods(data: Data, likelihood: Likelihood) -> list[Likelihood
 
 
 def for_wild_rows(
-    data: Data, likelihood: Likelihood, program: Program, parameters: int
+    data: Data, likelihood: Likelihood, program: Program, prediction: Floats, parameters: int
 ) -> Iterator[tuple[Gaussian, Program]]:
     """The same noise with heavy tails, or with an outlier, if some rows lie far from this fit and the rest
     do not. Each comes with a start. Without them, any formula that bent towards those rows would win.
     """
     if not isinstance(likelihood, Gaussian) or likelihood.outlier is not None or data.count > _UNSETTLED_ROWS:
         return
-    plain, rows, prediction = Noise(likelihood.noise.knee), likelihood.effective_rows, predict(data, program)
+    plain, rows = Noise(likelihood.noise.knee), likelihood.effective_rows
     errors = np.abs(likelihood.errors(prediction))
     if type(likelihood) is Gaussian and data.count >= _TAIL_ROWS and errors.max() > _WILD * np.median(errors):
         yield likelihood_of(data, plain._replace(tails=_TAILS[0]), prediction, rows), program
@@ -75,7 +75,7 @@ def for_wild_rows(
 
 def may_hold_outlier(data: Data, parameters: int) -> bool:
     """On more rows, heavy tails do as well."""
-    return parameters + _SPARE_ROWS < data.count <= FEW_ROWS
+    return parameters + SPARE_ROWS < data.count <= FEW_ROWS
 
 
 def _without_worst_row(data: Data, program: Program, weights: Floats) -> Program:
@@ -117,7 +117,7 @@ def _likeliest(
         knees += [0.0, *(float(np.median(np.abs(data.y))) * knee for knee in _KNEES)]
     best = (math.inf, Noise(), 0)
     for place, (prediction, parameters, bits) in enumerate(predictions):
-        heavy = _TAILS if heavy_tails and data.count - parameters >= _SPARE_ROWS else ()
+        heavy = _TAILS if heavy_tails and data.count - parameters >= SPARE_ROWS else ()
         possible = knees if np.ptp(prediction) else knees[:1]
         noises = [Noise(knee, tails) for knee in possible for tails in (math.inf, *heavy)]
         noises += [
