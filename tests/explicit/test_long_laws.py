@@ -83,6 +83,14 @@ def test_noise_that_grows_with_the_columns_hides_no_term(size, freedom):
     assert not hides_a_term(values(size, WIDE) * noise, WIDE.to_numpy().T, is_computed=True)
 
 
+@pytest.mark.parametrize("law", ["50*exp(-4*exp(-a/2))", "1/(1 + exp(2*a - b))"])
+def test_noise_in_proportion_to_the_law_hides_no_term(law):
+    y = values(law, WIDE.abs()) * np.random.default_rng(0).normal(1, 0.01, len(WIDE))
+    best = fitted(WIDE.abs(), y, 0.02, guesses=[law]).best_
+    assert best.verdict == "within noise"
+    assert best.probability > 0.5
+
+
 @pytest.mark.parametrize(
     "outline", ["a - b/sqrt(c + h)", "exp(-h*a)**2", "d*cos(9*h + a)", "log(a*h)/b", "tanh(h/d)", "b**h"]
 )

@@ -149,8 +149,8 @@ class FormulaArchive:
             there = values(tree, X, self.data.count)[None]
             return find_pattern(errors, there, neighbours(X[variables(tree) or slice(None)]), Axes.of(X))
         pattern = find_pattern(errors, np.vstack([prediction, along]), self._nearest(tree), self._axes)
-        may_hide = pattern.is_noise and self.data.has_many_digits
-        if may_hide and hides_a_term(self.data.y - prediction, X, self.data.is_computed):
+        may_hide, residuals = pattern.is_noise and self.data.has_many_digits, self.data.y - prediction
+        if may_hide and hides_a_term(residuals, np.vstack([prediction, X]), self.data.is_computed):
             return Pattern(True, pattern.strength, is_hidden=True)
         return pattern
 

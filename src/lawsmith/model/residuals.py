@@ -96,7 +96,8 @@ def find_pattern(residuals: Floats, columns: Floats, nearest: Ints, *more: Axes)
 def hides_a_term(residuals: Floats, columns: Floats, is_computed: bool) -> bool:
     """Whether they are a product of the columns' powers and of a quick wave or a pole.
 
-    Such a term shows no trend. Noise may grow with the columns too, but what is left of it is a bell.
+    Such a term shows no trend. Noise may grow with the columns too, but what is left of it is a bell. The
+    prediction belongs among the columns, since noise often grows with it.
     Readings have outliers, so only in a computed table do heavy tails mean a pole.
     """
     logs = np.log(np.abs(np.vstack([columns[:_PAIRED], residuals])[:, :_NEIGHBOUR_ROWS]))
