@@ -79,6 +79,15 @@ def test_a_law_that_is_no_power_law_is_sought_in_the_groups():
     np.testing.assert_allclose(best.correlation.predict({"Re": Re, "Pr": Pr}), Nu, rtol=0.01)
 
 
+def test_a_formula_gains_nothing_by_repeating_a_group():
+    X, Re, _ = pipe(200)
+    X, units = X[["D", "u", "rho", "mu"]].assign(u=X.u / 300), {**PIPE, "y": "Hz"}
+    units = {name: units[name] for name in (*X, "y")}
+    y = noisy(0.198 * (1 - 3.1 * 300 / Re) * X.u / X.D, 0.01, relative=True)
+    best = fitted(X, y, 0.1, units=units).best_
+    assert best.correlation.statement().count("Re") == 1
+
+
 def test_groups_with_no_name_are_numbered():
     X = draw(m=(1, 3), v=(1, 2), c=(3, 9))
     best = fitted(

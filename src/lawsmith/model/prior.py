@@ -161,7 +161,9 @@ class Prior:
     def form_bits(self, tree: Node) -> float:
         """The price of a form in the free grammar, without its constants' values or its coincidences."""
         leaves = sum(node.op == "const" for node in postorder(tree))
-        bits = self.structure_bits(tree) - self._repeated_bits(tree, set()) + _LAYER_BITS * _layers(tree)[1]
+        # A group that stands twice is cheap already. Saving on it again would pay a formula to repeat it.
+        repeated = max(self._repeated_bits(tree, set()) - self.space.groups.savings(tree, self.price), 0.0)
+        bits = self.structure_bits(tree) - repeated + _LAYER_BITS * _layers(tree)[1]
         bits += _GRAMMAR_BITS * (not self._expects_exact_law)
         if self.closure and any(node.op == "const" for node in self.space.assign(tree).carriers):
             bits += self.closure * _NEEDLESS_UNIT_BITS
