@@ -9,8 +9,6 @@ from lawsmith.model.likelihoods.base import root_mean_square
 from lawsmith.proposers import (
     catalogue,
     given,
-    glm,
-    groups,
     islands,
     local,
     pairs,
@@ -73,17 +71,22 @@ def has_few_rows(context: Context) -> bool:
     return context.data.count <= MANY_ROWS
 
 
+def is_small(context: Context) -> bool:
+    """On many rows in several columns the catalogue is slow, and the free search mostly settles the law."""
+    return has_few_rows(context) or len(context.varying) == 1
+
+
+def is_large(context: Context) -> bool:
+    return not is_small(context)
+
+
+def is_small_and_noisy(context: Context) -> bool:
+    return is_small(context) and has_noise(context)
+
+
 def may_be_common(context: Context) -> bool:
     """Clean rows of a common curve are fitted exactly as soon as it is tried."""
     return context.cycle <= 1 or has_noise(context)
-
-
-def has_clean_groups(context: Context) -> bool:
-    return groups.may_help(context) and may_be_clean(context)
-
-
-def has_noisy_groups(context: Context) -> bool:
-    return groups.may_help(context) and has_noise(context)
 
 
 def is_close(context: Context) -> bool:
@@ -123,12 +126,16 @@ FIRST_PASS: Table = [
 OPENING: Table = [
     [Step(power_law.propose)],
     [Step(given.deferred)],
-    [Step(groups.propose, when=groups.has_numbers)],
     [Step(pairs.quick_look, when=may_be_clean), Step(polynomials.in_columns, when=may_be_clean)],
     # On few rows a steep smooth curve can follow a jump, and would then seem to rule it out.
-    [Step(glm.propose), Step(catalogue.propose), Step(regimes.locate, when=has_few_rows)],
-    [Step(regimes.propose), Step(pairs.bidirectional), Step(catalogue.propose, when=has_noise)],
+    [
+        Step(sparse.generalised_sums),
+        Step(catalogue.propose, when=is_small),
+        Step(regimes.locate, when=has_few_rows),
+    ],
+    [Step(regimes.propose), Step(pairs.bidirectional), Step(catalogue.propose, when=is_small_and_noisy)],
     [Step(islands.propose, share=0.08), Step(local.propose, share=0.1)],
+    [Step(catalogue.propose, when=is_large)],
     # On many rows a search for a break is dear, and a close smooth formula rules it out.
     [Step(regimes.locate, when=may_break)],
     [Step(regimes.propose), Step(quadratic.propose), Step(signomials.propose, when=may_hide_a_term)],
@@ -141,15 +148,13 @@ CYCLE: Table = [
     [
         Step(catalogue.propose, when=may_be_common),
         Step(quadratic.propose, "..x|."),
-        Step(glm.propose, "xx|.x"),
+        Step(sparse.generalised_sums, "xx|.x"),
         Step(regimes.locate, "xx|.x", may_break),
         Step(polynomials.in_functions, when=may_be_clean),
         Step(pairs.among_inner_columns, "|x.", may_be_clean),
         Step(pairs.among_all_columns, "|.x", may_be_clean),
     ],
     [
-        Step(groups.propose, when=has_noisy_groups),
-        Step(groups.exactly, "x|.", has_clean_groups),
         Step(signomials.propose),
         Step(subproblems.remainders, ".|x", may_hide_a_term),
         Step(waves.propose, ".|x..", may_hide_a_wave),
