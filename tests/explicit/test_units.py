@@ -115,3 +115,20 @@ def test_a_search_that_finds_nothing_sound_says_so():
     units = {"p": "m", "q": "s", "y": "m/s"}
     with pytest.raises(LawsmithError, match="no formula was found"):
         fitted(X, X.p / X.q, 0.08, units=units, constants="dimensionless", operators="+ -")
+
+
+def test_a_weighted_mean_of_temperatures_is_written_without_kelvins():
+    X = draw(40, m1=(50, 200), m2=(50, 200), T1=(60, 90), T2=(15, 25))
+    y = (X.m1 * X.T1 + X.m2 * X.T2) / (X.m1 + X.m2)
+    units = {"m1": "g", "m2": "g", "T1": "degC", "T2": "degC", "y": "degC"}
+    model = fitted(X, y, units=units, guesses=["(m1*T1 + m2*T2)/(m1 + m2)"])
+    assert "273" not in str(model.best_)
+    np.testing.assert_allclose(model.predict(X), y)
+
+
+@pytest.mark.parametrize(("noise", "is_exact"), [(0.12, False), (0.002, True)])
+def test_a_factor_near_a_fraction_keeps_its_error_unless_it_is_measured_closely(noise, is_exact):
+    X = draw(20, D=(0.1, 0.6), H=(10, 30))
+    y = noisy(X.D**2 * X.H / 3, noise, relative=True)
+    (factor,) = fitted(X, y, 0.05, units={"D": "m", "H": "m", "y": "m^3"}).best_.constants
+    assert (factor.error == 0) == is_exact

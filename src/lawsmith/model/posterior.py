@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from lawsmith.model.evidence import Kernel, total_bits
 from lawsmith.model.hypothesis import Hypothesis, is_line, weigh
 from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
 from lawsmith.model.noise import plausible_likelihoods
+from lawsmith.model.snapping import ODDS_BITS
 
 _SAME_CURVE = 0.01  # of the noise: two fits that are nearer, over all rows together, are one function
 _IDLE = 1.0  # of a typical residual: a constant that moves all the rows by less, together, does nothing
@@ -26,7 +28,7 @@ _SIMPLER_BITS = 4.0  # by which a form's price, with as much for each constant, 
 
 
 class Form(NamedTuple):
-    """Hypotheses that differ only in which numbers are exact. The most probable stands for them all."""
+    """Hypotheses that differ only in which numbers are exact. One of them stands for all."""
 
     hypothesis: Hypothesis
     probability: float
@@ -107,7 +109,24 @@ class Posterior:
         members = sorted(groups.values(), key=lambda group: total_bits([each.bits for each in group]))
         bits = [total_bits([each.bits for each in group]) for group in members]
         shares = form_probabilities(bits, self._standing(members[0][0]))
-        return [Form(group[0], share) for group, share in zip(members, shares, strict=True)]
+        return [Form(self._to_show(group[0]), share) for group, share in zip(members, shares, strict=True)]
+
+    def _to_show(self, best: Hypothesis) -> Hypothesis:
+        """The same form with a coefficient fitted, where its exact value may well be a coincidence.
+
+        To state a measured factor as 2/3 would hide its error, while to fit a true 2/3 loses little.
+        """
+        key = partial(form_key, algebra=self.data.space.algebra)
+        tree, parameters = best.candidate.tree, best.candidate.parameters
+        freer = (
+            each
+            for each in self.hypotheses
+            if each.bits < best.bits + ODDS_BITS
+            and each.candidate.parameters > parameters
+            and _exact_coefficients(each.candidate.tree) < _exact_coefficients(tree)
+            and key(each.candidate.tree) == key(tree)
+        )
+        return min(freer, key=lambda each: each.bits, default=best)
 
     def _standing(self, best: Hypothesis) -> Standing:
         def price(each: Hypothesis) -> float:
@@ -152,6 +171,12 @@ class Posterior:
         near = (likelier[place].candidate for place in np.flatnonzero(distances < _IDLE * residual))
         candidate = hypothesis.candidate
         return not is_line(candidate) and any(other.parameters < candidate.parameters for other in near)
+
+
+def _exact_coefficients(tree: Node) -> int:
+    """How many exact numbers it has, other than 1 and exponents."""
+    args = tree.args[:1] if tree.op == "pow" else tree.args
+    return (tree.op == "num" and abs(tree.value) != 1) + sum(map(_exact_coefficients, args))
 
 
 def _is_better_written(candidate: Candidate, twin: Candidate) -> bool:

@@ -20,6 +20,7 @@ from lawsmith.expressions.soundness import Assignment, Reference, assign
 from lawsmith.expressions.terms import Algebra
 from lawsmith.expressions.text import Text
 from lawsmith.expressions.tree import Node, call, constants, num, postorder, substitute, var, variables
+from lawsmith.expressions.values import values
 from lawsmith.results.equation import Constant, short_number
 from lawsmith.results.naming import Label, name_numbers
 from lawsmith.results.nature import match
@@ -27,6 +28,7 @@ from lawsmith.results.nature import match
 IS_TAKEN_IN = "is taken in"
 _ENDLESS_NODES = 3.5  # the price of a number such as 17.7777…: more than the two nodes that it may save
 _SWAMPED = 1e-4  # of a scale's zero: beside it, smaller values look linear in any smooth function of them
+_PROBES = 16  # points at which two writings are compared
 _FINEST = 1e-14  # the least relative error that sets a constant's digits; arithmetic is no better
 _LOOSE, _IDLE = 2.0, 1e3  # errors, as multiples of the constant
 _INFLATED = 30.0  # and of its error with the other constants held
@@ -116,6 +118,9 @@ class Frame:
             return tree
         if algebra is None:
             return self._outward_as_written(tree)
+        if self._zeros_cancel(tree):
+            zeros = frozenset(i for i, each in enumerate(self.conversions[:-1]) if each.offset)
+            return replace(self, own_zero=True, own_zeros=zeros).outward(tree, algebra)
         tree = substitute(tree, [_done(var(i), entry) for i, entry in enumerate(self.conversions[:-1])])
         positive = frozenset(i for i in algebra.positive if not self.conversions[i].offset)
         factor, offset = self.conversions[-1]
@@ -127,6 +132,15 @@ class Frame:
         # The target's zero stays a term of its own, unless it really merges with another.
         apart = call("sub", shorten(_scaled(tree, factor, divide=True)), num(tidied(offset / factor)))
         return merged if cost(merged) + 1 < cost(apart) else apart
+
+    def _zeros_cancel(self, tree: Node) -> bool:
+        """As in a weighted mean of temperatures in °C, which algebra alone would leave in kelvins."""
+        factors, offsets = np.array(self.conversions).T[:, :, None]
+        if not offsets[-1] or (factors[offsets != 0] != 1).any() or not self._assignments(tree)[0].is_pure:
+            return False
+        X = np.random.default_rng(0).uniform(1, 2, (len(self.names), _PROBES))
+        moved, plain = (values(tree, X + shift, _PROBES) for shift in (offsets[:-1], 0))
+        return bool(np.allclose(moved - offsets[-1], plain, rtol=1e-9))
 
     def _outward_as_written(self, tree: Node) -> Node:
         """A template's numbers stay as they are. Each product's conversions follow it, as one factor."""
