@@ -24,6 +24,7 @@ from lawsmith.model.runs.writings import without_labels
 
 _REFINED, _REFINED_BITS = 6, 12.0  # the best forms, as far as they are within so much of the first
 _KEPT = 30  # forms, when the noise has changed
+_PAID_FOR = 3  # of a search's best forms, that are weighed even if that search used up the budget
 _STARTS = 8
 _EXCESS = 4.0  # see `restarted`
 _KNEES, _TAILS = (1.0, 0.1), 4.0  # of mixed noise, in median |y|; and Student's degrees of freedom
@@ -61,8 +62,8 @@ class RunPosterior:
 
     def add(self, forms: Iterable[Form], parent: Hypothesis | None = None, excess: float = math.inf) -> None:
         """Constants like those of `parent` may start as its runs have them. See `restarted` for `excess`."""
-        for form in forms:
-            if self.budget.left <= 0 and self.ranked:
+        for place, form in enumerate(forms):
+            if self.budget.left <= 0 and self.ranked and place >= _PAID_FOR:
                 return
             old = self._tried.get(key := _key(form))
             if old and form.bits < old.form.bits and not (form.family and old.form.family):
