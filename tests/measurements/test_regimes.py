@@ -146,3 +146,20 @@ def test_a_jump_beats_a_steep_smooth_imitation():
     rng = np.random.default_rng([101, 11])
     law = broken_law(rng, 11)
     assert len(breaks(fitted(rng.normal(law.clean, law.noise), law.inputs))) == 1
+
+
+@pytest.mark.parametrize(
+    ("law", "place", "noise"),
+    [
+        (lambda x: np.minimum(0.3 * x, 2.5), 2.5 / 0.3, 0.02),
+        (lambda x: 1.8 * np.maximum(x - 4.4, 0), 4.4, 0.08),
+        (lambda x: np.minimum(7 * x, 24 + 0.5 * x), 24 / 6.5, 0.2),
+    ],
+    ids=["clipped", "threshold", "yield"],
+)
+def test_a_broken_line_is_found_in_twelve_rows(law, place, noise):
+    x = np.arange(1.0, 13)
+    y = np.random.default_rng(0).normal(law(x), noise).round(2)
+    best = SymbolicRegressor(n_jobs=1).fit({"x": x}, y).best_
+    (found,) = [constant for constant in best.constants if constant.meaning.startswith("break")]
+    assert found.value == pytest.approx(place, rel=0.03)

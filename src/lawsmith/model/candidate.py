@@ -34,6 +34,11 @@ class Candidate(NamedTuple):
     origin: str = ""  # the proposer that made it
     family: Family | None = None  # if it is from the catalogue; its tree must then stay as it is written
 
+    @property
+    def is_priced_apart(self) -> bool:
+        """Whether the posterior prices it as common curves, so that its rank in the search says little."""
+        return bool(self.family) or self.tree.op == "where"
+
     def length(self, likelihood: Likelihood) -> float:
         return likelihood.length(self.bits, self.parameters, self.spread)
 

@@ -49,7 +49,7 @@ def posterior_of(archive: FormulaArchive, thorough: bool) -> Posterior:
     if archive.posterior:
         posterior.reuse(archive.posterior)
     archive.posterior, share = posterior, 1 / (1 + min(data.count / _LONG_TABLE, 2))
-    candidates = [*front.pareto_optimal(), *(each for each in front if each.family)]
+    candidates = [*front.pareto_optimal(), *(each for each in front if each.is_priced_apart)]
     if thorough:
         candidates += sorted(front, key=front.rank)[: round(share * _FROM_FRONT)]
         candidates += _promising(archive, round(share * _FROM_POPULATION))

@@ -21,13 +21,13 @@ from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.length import description_length
 from lawsmith.model.likelihoods.base import root_mean_square
 from lawsmith.model.monomials import with_dimension
-from lawsmith.proposers.regimes.pieces import best_of, common_curves
+from lawsmith.proposers.regimes.pieces import best_of, common_curves, line_along
 from lawsmith.proposers.regimes.segments import ROWS, Split, scan
 
-_FEWEST_ROWS, _SEARCHED_ROWS = 10, 15  # in the table; and on a side, to show more than a common curve
+_FEWEST_ROWS, _SEARCHED_ROWS = 8, 15  # in the table; and on a side, to show more than a common curve
 _COLUMNS, _GROUPS = 6, 6  # along which a break is sought
 _SMOOTH_BITS = 12.0  # by which a split may trail a polynomial with no break, and still be searched
-_CHEAPEST_BITS, _CHEAPEST_CONSTANTS = 30.0, 3  # of any law with a break
+_CHEAPEST_BITS, _CHEAPEST_CONSTANTS = 12.0, 3  # of any law with a break, as the posterior prices it
 _SPLITS, _RUNNER_UP_BITS = 2, 10.0  # searched in a round; and how far the second may trail the first
 _MARGIN, _SIDE_ROWS = 0.06, 256  # the share of a side's rows, next to the cut, that may belong to the other
 _KNOWN = 3  # of the front's smooth formulas, that are tried as pieces
@@ -121,10 +121,12 @@ def propose(context: Context) -> list[Task]:
         places = values(along, data.X, data.count)
         rows = np.array([(places < cut).sum() for cut in cuts])
         visits = context.memory(_Splits).visit(along, rows, _MARGIN / 2 * data.count)
-        if visits < 2 or (is_unfinished and not tasks):
+        sides = _sides(places, cuts)
+        is_searchable = max(map(len, sides)) >= _SEARCHED_ROWS
+        if visits <= is_searchable or (is_unfinished and not tasks):
             seed = int(context.rngs(1)[0].integers(2**31))
             search = partial(_searched, context.solve, seed) if visits else None
-            problem = Sides(along, cuts, _sides(places, cuts), context.structure.columns[:_COLUMNS], weights)
+            problem = Sides(along, cuts, sides, context.structure.columns[:_COLUMNS], weights)
             tasks.append(context.task(solve_sides, problem=problem, known=smooth[-_KNOWN:], search=search))
     return tasks
 
@@ -190,10 +192,13 @@ def solve_sides(
     judge, options, weights = Judge(data, snapshot), [], problem.weights
     if min(map(len, problem.rows)) < 3:
         return judge.offers
-    for rows in problem.rows:
-        side = replace(data.take(rows), weight=np.square(weights[rows] / weights[rows].max()), sigma=None)
+    sides = [
+        replace(data.take(rows), weight=np.square(weights[rows] / weights[rows].max()), sigma=None)
+        for rows in problem.rows
+    ]
+    for side in sides:
         curves, work = common_curves(side, problem.along, problem.columns)
-        is_searched = len(rows) >= _SEARCHED_ROWS
+        is_searched = side.count >= _SEARCHED_ROWS
         found, more_work = search(side, problem.columns) if search and is_searched else ([], 0.0)
         judge.offers.work += work + more_work
         options.append((curves, best_of(side, [*found, *known])))
@@ -205,10 +210,12 @@ def solve_sides(
         for source in sources
         for piece in source[1:]
     ]
-    for pieces in dict.fromkeys([*leaders, *variations]):
+    # On few rows other curves fit a side as well as a line, but a broken line is by far the commonest.
+    lines = tuple(line_along(side, problem.along) for side in sides)
+    for pieces in dict.fromkeys([*leaders, lines, *variations]):
         joins = product((True, False), repeat=len(problem.cuts))
         trees = (_in_cases(problem.along, problem.cuts, pieces, joined) for joined in joins)
-        judge.offer_all(trees, eager=pieces == leaders[0])
+        judge.offer_all(trees, eager=pieces in (leaders[0], lines))
     return judge.offers
 
 

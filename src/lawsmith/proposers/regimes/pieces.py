@@ -11,7 +11,9 @@ from lawsmith.catalogue.family import OFFSET_TERM, Family, Part, Role
 from lawsmith.catalogue.fitting import Fitter, Trial
 from lawsmith.catalogue.starts import Axis
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, const, constants, postorder, transform, var, variables
+from lawsmith.expressions.tree import Node, call, const, constants, postorder, transform, var, variables
+from lawsmith.expressions.values import values
+from lawsmith.features.linear import solve
 from lawsmith.kernels.fit import fit
 from lawsmith.model.data import Data
 from lawsmith.model.length import description_length
@@ -49,6 +51,13 @@ def common_curves(side: Data, along: Node, columns: Sequence[int]) -> tuple[list
         )
     )
     return _best(side, ranked), fitter.work
+
+
+def line_along(side: Data, along: Node) -> Node:
+    """By least squares."""
+    weights, x = _weights(side), values(along, side.X, side.count)
+    intercept, slope = solve(np.array([weights, x * weights]), side.y * weights)[0].tolist()
+    return call("add", const(intercept), call("mul", const(slope), along))
 
 
 def best_of(side: Data, trees: Sequence[Node]) -> list[Node]:

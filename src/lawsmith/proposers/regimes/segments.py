@@ -22,7 +22,7 @@ _DEGREES, _SMOOTH_DEGREES = (
     (1, 2, 3),
     (1, 2, 3, 5, 7),
 )  # along the axis: of a piece, and of a rival with no break
-_FEWEST_ROWS, _SPARE_ROWS = 4, 1  # in a piece: in all, and beyond its coefficients
+_FEWEST_ROWS, _SPARE_ROWS = 3, 1  # in a piece: in all, and beyond its coefficients
 _COEFFICIENT_BITS = 2.0  # beside their digits
 _RIDGE = 1e-13  # the normal equations resolve no smaller share of a sum of squares
 _REFINED = 2  # designs, that are tried with two breaks
