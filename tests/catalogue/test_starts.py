@@ -24,7 +24,7 @@ def simulated(curve, has_offset, rng):
     origin = rng.choice([0, -0.5, 3, -40, 2e3, 1e7]) if is_free else rng.choice([0, 0, 0.3])
     if Kind.BARRIER in kinds:
         origin = rng.choice([0.3, 3, 8])
-    if curve.name == "half Gaussian":
+    if curve.name in ("half Gaussian", "titration curve"):
         origin = 0
     u = np.linspace(0.02, 1, count) if rng.random() < 0.5 else np.sort(rng.uniform(0.02, 1, count))
     x = (origin + u) * unit
@@ -63,7 +63,7 @@ def simulated(curve, has_offset, rng):
 
 def reaches_the_truth(curve, seed):
     """Whether the fit is at least as close to the rows as the curve that made them."""
-    rng = np.random.default_rng([seed, CURVES.index(curve)])
+    rng = np.random.default_rng([seed, *curve.name.encode()])
     has_offset = Use.OFFSET in curve.use and seed % 2
     x, truth, y = simulated(curve, has_offset, rng)
     fitter = Fitter(x[None], y, np.full(len(y), 1 / np.ptp(y)))

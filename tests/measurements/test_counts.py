@@ -200,3 +200,19 @@ def test_a_root_histogram_is_its_bins_centres_and_counts(tmp_path):
     assert table.to_dict("list") == {"x": list(np.arange(-3.5, 4)), "count": list(even[0])}
     assert list(read_table(tmp_path / "a.root", sheet="uneven")["x_width"]) == [3, 1, 2]
     assert read_table(tmp_path / "a.root", sheet="plane").values[1].tolist() == [-2, 0, plane[0][0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("trials", "died"), [(10, [0, 0, 2, 6, 8, 10, 10, 10]), (40, [0, 1, 3, 22, 28, 37, 40, 40])]
+)
+def test_a_response_that_reaches_every_trial_is_logistic(trials, died):
+    dose = np.linspace(1, 20, 8).round(2)
+    model = SymbolicRegressor(effort=0.05, n_jobs=1).fit({"t": dose}, np.array(died), trials=trials)
+    assert model.best_.name == "logistic"
+
+
+def test_a_few_successes_that_lie_on_a_formula_by_luck_are_not_exact():
+    dose, died = np.linspace(1, 20, 6).round(2), np.array([0, 2, 4, 6, 8, 9])
+    best = SymbolicRegressor(effort=0.1, n_jobs=1).fit({"t": dose}, died, trials=10).best_
+    assert best.verdict != "exact"
+    assert best.probability < 0.9

@@ -19,6 +19,7 @@ from lawsmith.engine.plan import Round
 from lawsmith.engine.settings import Settings
 from lawsmith.engine.workers import Workers
 from lawsmith.errors import LawsmithError, unknown
+from lawsmith.expressions.cases import has_cases
 from lawsmith.expressions.tree import Node, constants, var
 from lawsmith.jobs.answer import answer, summary
 from lawsmith.jobs.knowledge import unnamed
@@ -135,7 +136,9 @@ class _Regression:
             search_formula(engine := Engine(workers, self.budget), context, rounds, self._is_patient)
         self.failures += engine.notes()
         front = context.archive.front
-        return list(dict.fromkeys([*sorted(front, key=front.rank)[:_OFFERED], *front.pareto_optimal()]))
+        ranked = sorted(front, key=front.rank)
+        broken = [each for each in ranked if has_cases(each.tree)]  # which the search prices too dearly
+        return list(dict.fromkeys([*ranked[:_OFFERED], *broken[:4], *front.pareto_optimal()]))
 
     def _reserve(self, nodes: int) -> None:
         settling = _SETTLING_SECONDS + (_ROW_SECONDS + _NODE_ROW_SECONDS * nodes) * self.whole.count

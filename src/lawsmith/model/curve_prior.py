@@ -26,6 +26,7 @@ from lawsmith.model.evidence import is_logarithmic
 from lawsmith.model.space import Space
 
 _UNSEEN_BITS, _FLANK = 3.0, 0.15  # and the least share of the settings on each side of a peak
+_RISE = 4.0  # widths, over which a sigmoid or a peak does most of its rising
 _UNTESTED_BITS = 3.0
 _POLYNOMIALS = (PROPORTION, LINE, QUADRATIC)
 _ZERO_ERROR_BITS = -1.5  # an exact power of a reading with a zero error is far commoner than a fitted one
@@ -106,7 +107,13 @@ def _is_untested(family: Family, part: Part, x: Floats) -> bool:
 
 
 def _is_unseen(symbol: str, kind: Kind, value: float, x: Floats) -> bool:
-    """A peak with one flank, or a midpoint beyond the rows. A part of such a curve can pass for any other."""
+    """A peak with one flank, a midpoint beyond the rows, or a rise that fits between two of them.
+
+    A part of such a curve can pass for any other.
+    """
+    if kind in (Kind.WIDTH, Kind.RATE):
+        gap = np.diff(np.unique(x)).min(initial=np.inf)
+        return bool(_RISE * abs(value) < gap if kind is Kind.WIDTH else _RISE < abs(value) * gap)
     if kind is Kind.CENTRE or symbol == "x_peak":
         low, high = np.quantile(np.unique(x), [_FLANK, 1 - _FLANK])
         return not low < value < high

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.expressions.tree import ONE, Node
+from lawsmith.expressions.tree import ONE, Node, postorder
 from lawsmith.model.likelihoods.base import exceeds_chance
 from lawsmith.model.likelihoods.tally import Tally, log_ratios
 
@@ -62,8 +62,8 @@ class Binomial(Tally):
         return -_LOGISTIC_BITS * ((odds.args[1] if is_scaled else odds).op == "exp")
 
     def _may_be_exact(self, parameters: int) -> bool:
-        """Any curve that is steep enough is 0 or 1 to every digit. A threshold needs one constant."""
-        return not self.is_yes_or_no or parameters <= 1
+        """Whole numbers of successes match a formula only by luck, unless it is a threshold."""
+        return not self.is_whole or (parameters <= 1 and not (self.y % 1).any())
 
     def with_scatter(self, mean: Floats, parameters: int) -> Self:
         dispersion = self.pearson(mean, parameters)
@@ -76,6 +76,8 @@ class Binomial(Tally):
 
 
 def _has_fitted_level(node: Node) -> bool:
-    """Whether a fitted constant multiplies it, or is added to it."""
+    """Whether a fitted constant multiplies it, or is added to it or to its reciprocal."""
+    if node.op == "div" and node.args[0] == ONE:
+        return ONE not in postorder(node.args[1])
     outer = {"add": 2, "sub": 2, "mul": 2, "div": 1, "neg": 1}.get(node.op, 0)
     return node.op == "const" or any(map(_has_fitted_level, node.args[:outer]))

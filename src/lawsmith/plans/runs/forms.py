@@ -25,7 +25,7 @@ from lawsmith.proposers.catalogue.moves import Moves
 
 MOST_CONSTANTS = 8  # of a form that the search proposes
 _ROWS = 256  # that give the catalogue's curves their starts
-_CURVES, _PARENTS = 60, 6  # that are weighed on the runs; and whose special cases are tried
+_CURVES = 60  # that are weighed on the runs
 _WRITING_BITS, _SHIFT_BITS = 2.0, 9.0  # beyond the price of the form that they came from
 
 
@@ -73,13 +73,10 @@ def single_curves(data: Data, likelihood: Likelihood, column: int) -> tuple[list
     The best curve for rows that were aligned by another form need not be the best for the runs.
     """
     fitter = _fitter(data, likelihood)
-    moves = Moves(fitter, data.space)
+    moves = Moves(fitter, data.space, likelihood)
     fits = fitter.fit(moves.singles(var(column)))
     repeatable = [each for each in fits if Use.TWICE in each.family.parts[0].curve.use]
     fits += fitter.fit(trial for each in repeatable for trial in moves.doubled(each))
-    # A probability's curve may be ruled out until its height is exactly 1.
-    parents = sorted(fits, key=_rough_length)[:_PARENTS]
-    fits += fitter.fit(trial for each in parents for trial in moves.relatives(each))
     table_bits = math.log2(data.varying_count)
     return list(_from_catalogue(data, sorted(fits, key=_rough_length)[:_CURVES], table_bits)), fitter.work
 
@@ -115,7 +112,7 @@ def neighbours_of(form: Form, data: Data, likelihood: Likelihood) -> Iterator[Fo
     if family := form.family:
         fitter = _fitter(data, likelihood)
         for parent in fitter.fit([Trial(family, family.values_in(form.tree))]):
-            relatives = fitter.fit(Moves(fitter, data.space).relatives(parent))
+            relatives = fitter.fit(Moves(fitter, data.space, likelihood).relatives(parent))
             yield from _from_catalogue(data, relatives, family.table_bits)
     if tree.op == "where":  # with pieces that stand alone
         candidate = measure(data, likelihood, form.original or tree, CLOSE)

@@ -25,7 +25,7 @@ from lawsmith.plans.runs.posterior import RunPosterior, kind_of
 # The ordinary search, on these rows and for about so much work: its formulas, the best first.
 Solver = Callable[[Data, Likelihood | None, float], list[Candidate]]
 
-_RUN_WORK, _FIRST_WORK, _GROWTH = 0.25, 0.5, 2.5  # on one run; on aligned rows; and from cycle to cycle
+_RUN_WORK, _FIRST_WORK, _GROWTH = 0.35, 0.5, 2.5  # on one run; on aligned rows; and from cycle to cycle
 _LONE_RUNS, _ROWS_A_COLUMN = 2, 5  # runs that are searched alone, if they have the rows for it
 _RESTARTED = 3  # of a lone run's formulas, that each of the other runs is fitted to from many starts
 _EXPLORED, _EXPLORED_BITS = 3, 8.0  # the best forms, as far as they are within so much of the first

@@ -64,4 +64,5 @@ def _is_angular(family: Family) -> bool:
 
 
 def _outer(moves: Moves, *curves: Curve) -> list[Entry]:
-    return [(Part(each, ONE, Role.OUTER), {}) for each in curves if moves.space.language.can_write(each.tree)]
+    parts = (Part(each, ONE, Role.OUTER) for each in curves if moves.space.language.can_write(each.tree))
+    return [(each, {}) for part in parts for each in moves.heights(part)]

@@ -26,7 +26,7 @@ from lawsmith.proposers.regimes.segments import ROWS, Split, scan
 
 _FEWEST_ROWS, _SEARCHED_ROWS = 8, 15  # in the table; and on a side, to show more than a common curve
 _COLUMNS, _GROUPS = 6, 6  # along which a break is sought
-_SMOOTH_BITS = 12.0  # by which a split may trail a polynomial with no break, and still be searched
+_SMOOTH_BITS = 12.0  # by which a split may trail a formula with no break, and still be searched
 _CHEAPEST_BITS, _CHEAPEST_CONSTANTS = 12.0, 3  # of any law with a break, as the posterior prices it
 _SPLITS, _RUNNER_UP_BITS = 2, 10.0  # searched in a round; and how far the second may trail the first
 _MARGIN, _SIDE_ROWS = 0.06, 256  # the share of a side's rows, next to the cut, that may belong to the other
@@ -148,7 +148,7 @@ def _splits(context: Context, found: _Scan) -> Iterator[tuple[Node, tuple[float,
         """Under noise, no pieces can fit much better than the polynomials did."""
         cheapest = (_CHEAPEST_BITS * len(split.cuts), _CHEAPEST_CONSTANTS * len(split.cuts))
         hoped = description_length(*cheapest, math.sqrt(split.squares / count), count)
-        return hoped < length or (data.has_many_digits and not archive.is_noisy)
+        return hoped < length + _SMOOTH_BITS or (data.has_many_digits and not archive.is_noisy)
 
     limit = min(smooth.bits + _SMOOTH_BITS, splits[0].bits + _RUNNER_UP_BITS) if splits else 0.0
     chosen = [split for split in splits[:_SPLITS] if split.bits < limit]
