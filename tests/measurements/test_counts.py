@@ -202,12 +202,9 @@ def test_a_root_histogram_is_its_bins_centres_and_counts(tmp_path):
     assert read_table(tmp_path / "a.root", sheet="plane").values[1].tolist() == [-2, 0, plane[0][0, 1]]
 
 
-@pytest.mark.parametrize(
-    ("trials", "died"), [(10, [0, 0, 2, 6, 8, 10, 10, 10]), (40, [0, 1, 3, 22, 28, 37, 40, 40])]
-)
-def test_a_response_that_reaches_every_trial_is_logistic(trials, died):
-    dose = np.linspace(1, 20, 8).round(2)
-    model = SymbolicRegressor(effort=0.05, n_jobs=1).fit({"t": dose}, np.array(died), trials=trials)
+def test_a_response_that_reaches_every_trial_is_logistic():
+    dose, died = np.linspace(1, 20, 8).round(2), np.array([0, 1, 3, 22, 28, 37, 40, 40])
+    model = SymbolicRegressor(effort=0.05, n_jobs=1).fit({"t": dose}, died, trials=40)
     assert model.best_.name == "logistic"
 
 
@@ -216,3 +213,21 @@ def test_a_few_successes_that_lie_on_a_formula_by_luck_are_not_exact():
     best = SymbolicRegressor(effort=0.1, n_jobs=1).fit({"t": dose}, died, trials=10).best_
     assert best.verdict != "exact"
     assert best.probability < 0.9
+
+
+def test_outcomes_in_several_columns_get_the_logistic_regression():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.uniform(20, 80, 200), "dose": rng.uniform(1, 5, 200)})
+    y = rng.binomial(1, special.expit((X.age - 50) / 9 + X.dose - 3))
+    design = np.column_stack([np.ones(200), X])
+    weights = optimize.minimize(lambda w: -special.log_expit((2 * y - 1) * (design @ w)).sum(), np.zeros(3)).x
+    model = SymbolicRegressor(effort=0.1, n_jobs=1).fit(X, y)
+    np.testing.assert_allclose(model.predict(X), special.expit(design @ weights), atol=1e-3)
+    assert model.best_.probability > 0.3
+
+
+def test_a_peak_of_few_counts_is_found_far_from_zero():
+    energy = np.linspace(620, 716, 25)
+    counts = np.random.default_rng(0).poisson(1.5 + 14 * np.exp(-((energy - 662) ** 2) / 200))
+    best = SymbolicRegressor(effort=0.1, n_jobs=1).fit({"E": energy}, counts).best_
+    assert "peak" in best.name

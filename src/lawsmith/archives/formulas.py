@@ -19,6 +19,7 @@ from lawsmith.model.data import Data, balanced_weights
 from lawsmith.model.fit import CLOSE, QUICK, predict, refit
 from lawsmith.model.judge import Offers, Snapshot
 from lawsmith.model.likelihoods.base import SEARCH_CARE, Likelihood
+from lawsmith.model.likelihoods.tally import Tally
 from lawsmith.model.noise import FEW_ROWS, read_noise
 from lawsmith.model.population import Population
 from lawsmith.model.posterior import Posterior
@@ -149,7 +150,8 @@ class FormulaArchive:
             there = values(tree, X, self.data.count)[None]
             return find_pattern(errors, there, neighbours(X[variables(tree) or slice(None)]), Axes.of(X))
         pattern = find_pattern(errors, np.vstack([prediction, along]), self._nearest(tree), self._axes)
-        may_hide, residuals = pattern.is_noise and self.data.has_many_digits, self.data.y - prediction
+        may_hide = pattern.is_noise and self.data.has_many_digits and not isinstance(self.likelihood, Tally)
+        residuals = self.data.y - prediction
         if may_hide and hides_a_term(residuals, np.vstack([prediction, X]), self.data.is_computed):
             return Pattern(True, pattern.strength, is_hidden=True)
         return pattern

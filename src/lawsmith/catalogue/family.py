@@ -109,7 +109,8 @@ class Family:
                     bits += number_bits(value) + (value < 0)
                 elif value and part.curve != CONSTANT:
                     bits += _EXACT_FACTOR_BITS
-        return bits + _EXACT_FACTOR_BITS * (self.summands > 1 and not (self.has_offset or self.outer))
+        has_level = self.has_offset or (self.outer and not self.has_exact_height)
+        return bits + _EXACT_FACTOR_BITS * (self.summands > 1 and not has_level)
 
     def rough_length(self, spread: float) -> float:
         """Its description length, if what it leaves is misfit and not noise."""
@@ -149,6 +150,14 @@ class Family:
     @property
     def has_offset(self) -> bool:
         return any(part.has_constant_term or part.role is Role.OFFSET for part in self.parts)
+
+    @property
+    def has_exact_height(self) -> bool:
+        return any(
+            value == 1 and part.curve.kinds[symbol] is Kind.LINEAR
+            for part in self.parts
+            for symbol, value in part.exact
+        )
 
     @property
     def summands(self) -> int:

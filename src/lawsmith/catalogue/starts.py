@@ -166,7 +166,10 @@ class Starter:
         ]
 
     def _undone(self, link: Link, height: float, inner: Family, known: Values) -> list[Values]:
-        seen, weights = link.forward(self.y / height), self.weights / link.slope(self.y / height)
+        shares = self.y / height
+        if np.isin(shares, (0, 1)).all():  # outcomes, which no link can be applied to
+            shares = (shares + 0.5) / 2
+        seen, weights = link.forward(shares), self.weights / link.slope(shares)
         is_defined = np.isfinite(seen * weights)
         linked = Starter(self.X, np.where(is_defined, seen, 0), np.where(is_defined, np.abs(weights), 0))
         linked._axes = self._axes

@@ -47,7 +47,7 @@ _METHODS = {
 }
 # Kept back for the final fit: always, for each row, and for each node of the best formula on each row.
 _SETTLING_SECONDS, _ROW_SECONDS, _NODE_ROW_SECONDS = 0.25, 1.5e-7, 6e-9
-_OFFERED = 15  # of a part's best formulas, beside its front
+_OFFERED, _BROKEN = 15, 4  # of a part's best formulas, and of its best with breaks, beside its front
 _SECOND_LOOKS = 2  # at a large table, for rows of a kind that the sample lacked
 _FAR = 3.0  # times the sample's worst error: a row missed by more is of such a kind
 _MOST_ADDED = SAMPLE_ROWS // 8  # of those rows
@@ -138,7 +138,7 @@ class _Regression:
         front = context.archive.front
         ranked = sorted(front, key=front.rank)
         broken = [each for each in ranked if has_cases(each.tree)]  # which the search prices too dearly
-        return list(dict.fromkeys([*ranked[:_OFFERED], *broken[:4], *front.pareto_optimal()]))
+        return list(dict.fromkeys([*ranked[:_OFFERED], *broken[:_BROKEN], *front.pareto_optimal()]))
 
     def _reserve(self, nodes: int) -> None:
         settling = _SETTLING_SECONDS + (_ROW_SECONDS + _NODE_ROW_SECONDS * nodes) * self.whole.count

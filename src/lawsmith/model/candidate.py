@@ -67,7 +67,7 @@ def measure(
     exact = exactness(data, program, prediction, spread)
     if exact < Exactness.TO_ARITHMETIC and bits < math.inf:
         bits += danger_bits(data, tree)
-    bits += break_bits(data, tree) + likelihood.form_bits(tree, bool(family))
+    bits += break_bits(data, tree) + likelihood.form_bits(tree, family)
     return Candidate(tree, size(tree), bits, parameters, spread, exact, family=family)
 
 

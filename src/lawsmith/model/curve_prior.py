@@ -113,7 +113,7 @@ def _is_unseen(symbol: str, kind: Kind, value: float, x: Floats) -> bool:
     """
     if kind in (Kind.WIDTH, Kind.RATE):
         gap = np.diff(np.unique(x)).min(initial=np.inf)
-        return bool(_RISE * abs(value) < gap if kind is Kind.WIDTH else _RISE < abs(value) * gap)
+        return bool(_RISE * abs(value) < gap if kind is Kind.WIDTH else abs(value) * gap > _RISE)
     if kind is Kind.CENTRE or symbol == "x_peak":
         low, high = np.quantile(np.unique(x), [_FLANK, 1 - _FLANK])
         return not low < value < high

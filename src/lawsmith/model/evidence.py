@@ -161,6 +161,12 @@ def evidence(
     return Evidence(total_bits(bits), float(weights @ is_noticeable), unit * float(weights @ noise))
 
 
+def occam_bits(jacobian: Floats, whole: float, small_bits: float) -> float:
+    """What the constants cost where the noise is known, and is the unit of the `jacobian`."""
+    widths = _effect_widths(np.linalg.svd(jacobian, compute_uv=False), whole, small_bits)
+    return float(np.log2(np.hypot(1, widths)).sum())
+
+
 def _effect_widths(sizes: Floats, whole: float, small_bits: float) -> Floats:
     """The prior's width along each independent effect of the constants, whose own `sizes` are in noises.
 

@@ -1,6 +1,7 @@
 """One formula as a hypothesis: fitted under the noise that suits it, with its prior and evidence."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from lawsmith.model.breaks import break_bits, breaks_of, rows_of_cases
 from lawsmith.model.candidate import Candidate, danger_bits, remeasure
 from lawsmith.model.curve_prior import curve_bits
 from lawsmith.model.data import Data
-from lawsmith.model.evidence import MISFIT_BITS, VALUE_BITS, WIDTH, Kernel, evidence
+from lawsmith.model.evidence import MISFIT_BITS, VALUE_BITS, WIDTH, Kernel, evidence, occam_bits
 from lawsmith.model.fit import CLOSE, refit
 from lawsmith.model.length import PRECISION
 from lawsmith.model.likelihoods.base import SEARCH_CARE, Likelihood, root_mean_square
@@ -31,7 +32,6 @@ from lawsmith.model.snapping import exponents_among_constants
 _NO_LAW_BITS = -2.0  # the prior of a constant
 _BREAK_BITS = 6.0
 _LOST_BITS = 3.0  # to say that a term is absent, that a factor is 1, or that two constants are equal
-_SEPARATED = 0.01  # a mean deviance
 _SMALL_BITS, _ZERO_ERROR_BITS = 6.5, 2.0  # for a term that barely shows; and for an instrument's zero error
 # More for a misfit: in no catalogue, and for each bit past that length; for each constant past two.
 _FREE_MISFIT_BITS, _LONG_BITS, _FLEXIBLE_MISFIT_BITS = 4.0, 25.0, 2.0
@@ -64,8 +64,8 @@ class Hypothesis(NamedTuple):
         )
 
 
-def _numbers(candidate: Candidate) -> set[float]:
-    return {node.value for node in postorder(candidate.tree) if node.op == "num"}
+def _numbers(candidate: Candidate) -> Counter[float]:
+    return Counter(node.value for node in postorder(candidate.tree) if node.op == "num")
 
 
 class _Fit(NamedTuple):
@@ -109,7 +109,7 @@ def _surcharge(data: Data, candidate: Candidate, fit: _Fit) -> float:
     traced = trace(fit.program, data.rows.weighted(fit.likelihood.precision))
     stretches = traced.gradient(len(data.X))[:, : data.count] * data.X
     stretches = _finite(np.vstack([stretches, -fit.prediction * fit.likelihood.precision]))
-    bits = fit.likelihood.form_bits(tree, bool(candidate.family))
+    bits = fit.likelihood.form_bits(tree, candidate.family)
     bits += prior.coincidence_bits(stretches, _finite(traced.jacobian()[:, : data.count]))
     return bits + (0.0 if candidate.exactness else danger_bits(data, tree))
 
@@ -179,14 +179,11 @@ def _fitted(
     # A break's place has no slope, yet it is no idle constant: the pieces set it, or its gap is paid for.
     places = [each.place for each in breaks_of(candidate.tree) if not jacobian[each.place].any()]
     jacobian = np.delete(jacobian, places, axis=0)
+    small_bits = _ZERO_ERROR_BITS if is_line(candidate) or _is_shifted_power(family) else _SMALL_BITS
     if isinstance(likelihood, Tally) and not likelihood.may_misfit:
         level = likelihood.level(prediction, 0) * math.sqrt(data.count / likelihood.effective_rows)
-        occam = float(np.log2(1 + np.square(np.linalg.svd(jacobian / level, compute_uv=False))).sum()) / 2
-        # A curve that separates the outcomes has no slope on any row, however finely it had to be tuned.
-        occam = max(
-            occam, len(values) * math.log2(data.count) / 2 * (likelihood.loss(prediction) < _SEPARATED)
-        )
-        occam += VALUE_BITS * len(values)
+        variation = likelihood.effective_rows * likelihood.loss(likelihood.mean) / likelihood.dispersion
+        occam = occam_bits(jacobian / level, math.sqrt(variation), small_bits)
         return _Fit(
             likelihood.length(0, 0, spread) + occam, 0.0, level / weights, likelihood, program, prediction
         )
@@ -201,7 +198,7 @@ def _fitted(
         known=1 / likelihood.unit if has_bars else None,
         share=likelihood.effective_rows / data.count,
         misfit_bits=misfit_bits,
-        small_bits=_ZERO_ERROR_BITS if is_line(candidate) or _is_shifted_power(family) else _SMALL_BITS,
+        small_bits=small_bits,
     )
     # Any other likelihood is least squares near its optimum, but for the height of that optimum.
     bits += likelihood.length(0, 0, spread) - likelihood.effective_rows * math.log2(

@@ -17,6 +17,7 @@ from lawsmith.model.data import Data
 from lawsmith.model.evidence import Kernel, total_bits
 from lawsmith.model.hypothesis import Hypothesis, is_line, weigh
 from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
+from lawsmith.model.likelihoods.tally import Tally
 from lawsmith.model.noise import plausible_likelihoods
 from lawsmith.model.snapping import ODDS_BITS
 
@@ -136,6 +137,7 @@ class Posterior:
         simpler = (each.bits for each in self.hypotheses if price(each) < price(best) - _SIMPLER_BITS)
         # Plain noise about zero hides nothing, and a curve in one column shows where it rises above it.
         may_hide = len(self.data.X) > 1 and (bool(variables(candidate.tree)) or best.likelihood.is_robust)
+        may_hide &= not isinstance(best.likelihood, Tally)  # whose noise shrinks with the mean
         return Standing(
             best.prior_bits,
             candidate.parameters / (1 + bool(candidate.family)),

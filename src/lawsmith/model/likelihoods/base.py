@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints
+from lawsmith.catalogue.family import Family
 from lawsmith.expressions.tree import Node
 from lawsmith.kernels.evaluate import evaluate
 from lawsmith.kernels.program import Program, Rows
@@ -107,7 +108,7 @@ class Likelihood:
         """The same kind of noise, with whatever follows the formula read from this one's residuals."""
         return self
 
-    def form_bits(self, tree: Node, is_family: bool) -> float:
+    def form_bits(self, tree: Node, family: Family | None) -> float:
         """What this kind of data adds to the price of a form, which may be one of the catalogue's."""
         return 0.0
 

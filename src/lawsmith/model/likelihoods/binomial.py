@@ -8,13 +8,14 @@ from typing import Self
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.expressions.tree import ONE, Node, postorder
+from lawsmith.catalogue.family import Family
+from lawsmith.expressions.tree import ONE, Node
 from lawsmith.model.likelihoods.base import exceeds_chance
 from lawsmith.model.likelihoods.tally import Tally, log_ratios
 
 _COIN_DEVIANCE = 2 * math.log(2)  # of one outcome at even odds
 _LOGISTIC_BITS = 14.0  # of 1/(1 + c*exp(…)), with a part of its constant's
-_FULL_RANGE_BITS = 11.0
+_FULL_RANGE_BITS, _USUAL_BITS = 11.0, 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +47,10 @@ class Binomial(Tally):
         failures = self.exposure - counts
         return np.where(failures > 0, betainc(failures.clip(min=1), counts + 1, 1 - mean), 1.0)
 
-    def form_bits(self, tree: Node, is_family: bool) -> float:
+    def form_bits(self, tree: Node, family: Family | None) -> float:
         """A probability is most often a logistic function of something, so that outer part comes free."""
-        if is_family:  # its logistic curve is cheap already, but for a height of exactly 1
-            return -_FULL_RANGE_BITS * (not _has_fitted_level(tree))
+        if family:  # its logistic curve is cheap already, but for a height of exactly 1
+            return -(_FULL_RANGE_BITS + _USUAL_BITS * ("logistic" in family.name)) * family.has_exact_height
         if (
             tree.op != "div"
             or tree.args[0] != ONE
@@ -73,11 +74,3 @@ class Binomial(Tally):
     def with_effective_rows(self, effective_rows: float) -> Self:
         """A table of outcomes is often sorted by them, which would pass for correlation."""
         return replace(self, effective_rows=len(self.y) if self.is_yes_or_no else effective_rows)
-
-
-def _has_fitted_level(node: Node) -> bool:
-    """Whether a fitted constant multiplies it, or is added to it or to its reciprocal."""
-    if node.op == "div" and node.args[0] == ONE:
-        return ONE not in postorder(node.args[1])
-    outer = {"add": 2, "sub": 2, "mul": 2, "div": 1, "neg": 1}.get(node.op, 0)
-    return node.op == "const" or any(map(_has_fitted_level, node.args[:outer]))

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.catalogue.family import Family
 from lawsmith.expressions.tree import Node
 from lawsmith.model.likelihoods.tally import TINY, Tally, log_ratios
 
@@ -44,7 +45,7 @@ class Poisson(Tally):
         shape = self._shape(expected)
         return betainc(shape, counts + 1, shape / (shape + expected))
 
-    def form_bits(self, tree: Node, is_family: bool) -> float:
+    def form_bits(self, tree: Node, family: Family | None) -> float:
         """A constant term is a background, so positive ones take the prior of negative ones too."""
         terms = [tree]
         while sums := [term for term in terms if term.op == "add"]:

@@ -49,9 +49,13 @@ class Form(NamedTuple):
     tree: Node  # with typical constants
     bits: float  # its price
     family: Family | None = None  # if the tree is written as the family writes it
-    name: str | None = None  # of the family, however it is written
+    source: Family | None = None  # the family, however the tree is written
     origin: str = ""
     original: Node | None = None  # the form that this is another writing of
+
+    @property
+    def name(self) -> str | None:
+        return self.source.name if self.source else None
 
 
 class Care(NamedTuple):
@@ -211,7 +215,7 @@ class Weigher:
         if form.family:
             form = form._replace(bits=family_price(data, form.family, form.tree))
         prior = _prior_bits(curve, form, rows, effects, prediction)
-        prior += likelihood.form_bits(form.tree, bool(form.name))
+        prior += likelihood.form_bits(form.tree, form.source)
         if not abs(prior + bits) < math.inf or not _obeys_shape(data, form.tree, effects):
             return None
         return Hypothesis(form, effects, likelihood, prediction, noise, prior, prior + bits, freedom)

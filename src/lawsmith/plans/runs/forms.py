@@ -36,7 +36,7 @@ def form_of(data: Data, candidate: Candidate) -> Form | None:
     if shape and not data.space.has_template and (exact := with_exact(tree, shape.levels)) != tree:
         tree, family = without_labels(exact), None  # or the runs' fits would set them free again
     if family:
-        return Form(tree, family_price(data, family, tree), family, family.name, candidate.origin)
+        return Form(tree, family_price(data, family, tree), family, family, candidate.origin)
     if data.space.has_template:
         return Form(tree, grammar_price(data, tree), origin="given")
     is_allowed = data.space.prior.bits(tree) < math.inf and data.space.language.allows(tree)
@@ -93,7 +93,7 @@ def _from_catalogue(data: Data, fits: Iterable[Fitted], table_bits: float) -> It
     for fitted in fits:
         family = replace(fitted.family, table_bits=table_bits)
         if data.space.language.allows(fitted.tree) and data.space.prior.bits(fitted.tree) < math.inf:
-            yield Form(fitted.tree, family_price(data, family, fitted.tree), family, family.name, "catalogue")
+            yield Form(fitted.tree, family_price(data, family, fitted.tree), family, family, "catalogue")
 
 
 def writings_of(form: Form, data: Data) -> Iterator[Form]:
@@ -101,7 +101,7 @@ def writings_of(form: Form, data: Data) -> Iterator[Form]:
     for written in rescalings(tree):
         if len(constants(written)) <= len(constants(tree)):
             for each in _priced(data, written, form, _WRITING_BITS):
-                yield each._replace(name=form.name, original=form.original or tree)
+                yield each._replace(source=form.source, original=form.original or tree)
         else:
             yield from _priced(data, written, form)
 

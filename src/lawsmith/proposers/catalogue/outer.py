@@ -48,6 +48,14 @@ def sums(moves: Moves, columns: Sequence[Node]) -> Iterator[Trial]:
             yield trial_of([(OFFSET_TERM, {}), *((Part(POWER, column), {}) for column in columns), outer])
 
 
+def logistic_regressions(moves: Moves, columns: Sequence[Node]) -> Iterator[Trial]:
+    """For a probability: in all the columns, and in the best few."""
+    for outer in (entry for entry in _outer(moves, LOGISTIC) if entry[0].exact):
+        yield from (
+            trial_of([*((line, {}) for line in plane.parts), outer]) for plane, _ in moves.planes(columns)
+        )
+
+
 def products(moves: Moves, columns: Sequence[Node]) -> Iterator[Trial]:
     """A decay, rise or saturation along one column, on a scale that another sets."""
     for along, condition in permutations(columns, 2):

@@ -147,6 +147,8 @@ class _Search:
             for kind in operands
         )
         if len(columns) > 1:
+            regressions = outer.logistic_regressions(self.moves, columns)
+            _take_turns(self._climb(regressions, self.moves.other_terms, columns))
             for operand in [*groups, *combined, *products]:
                 self._try(self.moves.singles(operand, Use.BACKGROUND), starts=1)
             factors = self._climb(
