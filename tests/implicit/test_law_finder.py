@@ -317,3 +317,12 @@ def test_a_sum_of_columns_inside_a_function():
     y = (side * np.sqrt(a**2 + 5.2 * np.log(a**2 + b**2)) - a) / 2
     (law,) = fit({"a": a, "b": b, "y": y}).laws_
     assert is_multiple(law, "y**2 + a*y - 1.3*log(a**2 + b**2)")
+
+
+def test_a_sum_that_pays_only_with_exact_coefficients_is_found_in_eight_rows():
+    draws = np.random.default_rng([0, 8, 4])
+    draws.uniform(size=8)
+    first, second = draws.uniform(1, 5, 8), draws.uniform(2, 8, 8)
+    table = {"a": first, "b": second, "c": 15 - first - second}
+    (law,) = fit({name: draws.normal(each, 0.01 * each.std()).round(3) for name, each in table.items()}).laws_
+    assert [law.to_sympy().coeff(sp.Symbol(name)) for name in table] == [1, 1, 1]

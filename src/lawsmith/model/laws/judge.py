@@ -27,7 +27,7 @@ from lawsmith.model.laws.cloud import Cloud
 from lawsmith.model.laws.fitting import Fitting
 from lawsmith.model.laws.logarithms import exponentiated, power_laws
 from lawsmith.model.laws.measure import measure
-from lawsmith.model.laws.null import CHANCE_CONTRAST
+from lawsmith.model.laws.null import CHANCE_CONTRAST, CLEAR_CONTRAST
 from lawsmith.model.laws.relation import FEW_ROWS, Relation
 from lawsmith.model.laws.writing import polished, term_shares
 from lawsmith.model.outliers import ARITHMETIC
@@ -63,6 +63,8 @@ def _tidied(cloud: Cloud, tree: Node, relative: bool) -> Relation:
             break
     if size(best.tree) > cloud.space.language.max_size and best.holds and best.exactness:
         best = polished(cloud, best)  # factoring may bring it within the limit
+    elif cloud.count <= FEW_ROWS and not best.holds and best.contrast > CLEAR_CONTRAST:
+        best = polished(cloud, best)  # on few rows, a law may pay for itself only with its exact numbers
     return best if cloud.space.language.allows(best.tree) else Relation(tree)
 
 
