@@ -288,3 +288,17 @@ def test_a_quick_decay_in_a_dozen_rows_is_motion():
 def test_two_writings_of_one_rate_are_not_rivals():
     table = table_of(lambda t, y: -0.3 * np.sqrt(y), [4], np.linspace(0, 10, 40), ["x"], noise=0.003)
     assert found(table).result_.best.probability > 0.8
+
+
+def test_a_swing_is_found_in_twenty_rows():
+    table = table_of(lambda t, y: [y[1], -4 * y[0] - 0.3 * y[1]], [1, 0], np.linspace(0, 7, 21), "xv", 0.05)
+    speed, acceleration = map(terms, found(table).equations_.values())
+    assert speed == pytest.approx({"v": 1}, rel=0.05)
+    assert acceleration == pytest.approx({"x": -4, "v": -0.3}, rel=0.2)
+
+
+def test_a_state_that_only_scatters_has_no_rate():
+    table = table_of(lambda t, y: [-0.5 * y[0]], [3], np.linspace(0, 6, 30), "x", 0.01)
+    equations = found(table.assign(z=np.random.default_rng(1).normal(5, 0.1, 30))).equations_
+    assert terms(equations["x'"]) == pytest.approx({"x": -0.5}, rel=0.03)
+    assert equations["z'"].to_sympy() == 0

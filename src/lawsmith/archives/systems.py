@@ -9,11 +9,12 @@ from lawsmith.arrays import Floats
 from lawsmith.model.dynamics.series import Series
 from lawsmith.model.dynamics.shooting import FLOOR, Evidence, Misfit, Shooter, SystemFit
 from lawsmith.model.dynamics.system import form_of, rate_of, system_of
-from lawsmith.model.residuals import independent_rows
+from lawsmith.model.residuals import independent_rows, serial_correlation
 
 _CHANCE = 2.5  # standard deviations
 MOST_GROWTH, _FEWEST_ROWS = 100.0, 30
 _ROWS_A_DIMENSION, _MOST_DIMENSIONS = 15, 10  # of a misfit
+_WANDERING = 0.35  # a serial correlation. On few rows no test is significant, but fitted noise stays below it
 EXACT_SPREAD = 5 * FLOOR
 _KEPT, _CLOSE_BITS = 16, 60.0  # of each order
 
@@ -108,7 +109,11 @@ class SystemArchive:
 
     def is_explained(self, fit: SystemFit) -> bool:
         """Whether it leaves only noise."""
-        return bool((independent_shares(self.series, fit) == 1).all())
+        pairs = zip(residuals(self.series, fit), fit.spreads, strict=True)
+        wanders = any(
+            spread > EXACT_SPREAD and serial_correlation(line) > _WANDERING for line, spread in pairs
+        )
+        return not wanders and bool((independent_shares(self.series, fit) == 1).all())
 
 
 def residuals(series: Series, fit: SystemFit) -> Floats:

@@ -12,7 +12,7 @@ _FALSE_ALARMS = 2e-3  # the chance of seeing a pattern in plain noise
 _NEIGHBOUR_ROWS, _NEIGHBOURS = 1024, 3
 _DEGREE, _PAIRED = 6, 12  # half-waves along a column; columns whose products are tried
 _NOISY = 0.5  # `Pattern.strength` below which residuals are mostly noise
-_FEWEST_INDEPENDENT = 24.0
+_FEWEST_INDEPENDENT, _SERIAL_ROWS = 24.0, 20_000
 _ROWS_A_SLOPE = 20  # in a fit of the residuals' size
 _WIDE_SCALE, _POLE_KURTOSIS = 0.6, 12.0  # the deviation of that size's logarithm; and of what it leaves
 
@@ -127,10 +127,15 @@ def _kurtosis(values: Floats) -> float:
     return float(np.square(squares).mean() / squares.mean() ** 2) if squares.any() else 3.0
 
 
+def serial_correlation(residuals: Floats) -> float:
+    """Between each one's rank and the next one's."""
+    scores = ranks(residuals) * math.sqrt(3)
+    return float((scores[1:] * scores[:-1]).mean()) if len(scores) > 1 else 0.0
+
+
 def independent_rows(residuals: Floats) -> float:
     """How many independent rows these residuals, in the table's order, are worth."""
-    count, scores = len(residuals), ranks(residuals[:20_000]) * math.sqrt(3)
-    correlation = float((scores[1:] * scores[:-1]).mean()) if count > 1 else 0.0
-    if correlation < 3 / math.sqrt(len(scores)):
+    count, correlation = len(residuals), serial_correlation(residuals[:_SERIAL_ROWS])
+    if correlation < 3 / math.sqrt(min(count, _SERIAL_ROWS)):
         return count
     return max(count * (1 - correlation) / (1 + correlation), min(count, _FEWEST_INDEPENDENT))

@@ -94,7 +94,7 @@ class Invariants:
                 continue
             parts = np.abs(weights) * np.linalg.norm(earlier, axis=1) > _PRESENT * np.linalg.norm(change)
             normal = gradients[k] - np.tensordot(weights * parts, gradients[basis], 1)
-            joined = np.concatenate([normals, normal[None] / np.abs(gradients[k]).max()])
+            joined = np.concatenate([normals, normal[None] / (np.abs(gradients[k]).max() or 1.0)])
             ranks = np.linalg.matrix_rank(joined.transpose(2, 0, 1), tol=_PRESENT)
             if np.median(ranks) == len(joined):  # it is no function of the earlier ones
                 normals = joined
