@@ -231,3 +231,10 @@ def test_a_peak_of_few_counts_is_found_far_from_zero():
     counts = np.random.default_rng(0).poisson(1.5 + 14 * np.exp(-((energy - 662) ** 2) / 200))
     best = SymbolicRegressor(effort=0.1, n_jobs=1).fit({"E": energy}, counts).best_
     assert "peak" in best.name
+
+
+def test_a_target_named_as_a_count_is_taken_as_one_where_the_rows_leave_doubt():
+    t, counts = np.geomspace(1, 100, 14).round(1), [295, 235, 162, 112, 79, 59, 42, 26, 19, 12, 8, 4, 6, 4]
+    model = SymbolicRegressor(effort=0.05, n_jobs=1).fit({"t": t}, pd.Series(counts, name="events"))
+    assert model.best_.scatter.counting
+    assert not model.result_.outliers

@@ -1,4 +1,4 @@
-"""The numbers of evolution that are compiled in. The rest are in `search.evolution.tuning`.
+"""The numbers of evolution that are compiled in. The rest head the proposers that use them.
 
 Import them by name: that is how a kernel's cache comes to depend on this file.
 """

@@ -45,7 +45,7 @@ SPARE = 4  # lines that `grow` needs beyond the tree
 
 
 class Grammar(NamedTuple):
-    """What may be grown. `search.evolution.grammar` makes one."""
+    """What may be grown. `features.grammar` makes one."""
 
     operators: Floats  # with their cumulative probabilities
     columns: Floats

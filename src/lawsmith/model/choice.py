@@ -1,6 +1,7 @@
 """Which likelihood a search goes on with, once it has formulas whose residuals can be read."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ from lawsmith.model.outliers import robust_scale
 
 # Most whole numbers are not counts, but those that happen to scatter as counts do probably are.
 _COUNT_BITS, _SCATTERED_COUNT_BITS = -3.0, 2.0
+_NAMED_COUNT_BITS = 5.0  # for a target that is named as a count
+_COUNT_NAME = re.compile(r"(?i)(.*[_ ])?(counts?|events|cases|colonies)|(n|num|number)([_ ].*)?")
 _DIGIT_BITS = 2.0  # for each digit of a typical value: the larger a reading, the likelier it is written whole
 _WIDTHS = 7.0  # the logarithm of the range of widths that continuous noise might have
 _FINER = 4.0  # times: residuals so much smaller than Poisson's are not worth the comparison
@@ -77,6 +80,7 @@ def _or_counts(data: Data, continuous: Gaussian, candidates: Sequence[Candidate]
     for candidate, prediction, price in zip(candidates, predictions, prices, strict=True):
         least = min(least, price + _rounded_surprise(continuous, prediction, candidate.parameters))
     least -= _DIGIT_BITS * min(math.log10(1 + np.median(data.y)), 3)
+    least += _NAMED_COUNT_BITS * bool(data.space.names and _COUNT_NAME.fullmatch(data.space.names[-1]))
     counted: Likelihood = chosen
     for candidate, program, price in zip(candidates, programs, prices, strict=True):
         program, mean = refit(data, plain, program, CLOSE)
