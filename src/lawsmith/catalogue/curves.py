@@ -169,7 +169,7 @@ CURVES = (
     Curve("logarithm", "a + b*log(x)", 4.0, TERM | INNER),
     Curve("shifted logarithm", "A*log(1 + x/x_s)", 9.0, OFFSET),
     Curve("logarithm with a threshold", "a + b*log(x - x_0)", 9.0),
-    Curve("titration curve", "a + b*log(x/(x_c - x))", 9.0),
+    Curve("titration curve", "a + b*log(x/(x_c - x))", 9.5, DOSE),
     Curve("quadratic in the logarithm", "a + b*log(x) + c*log(x)**2", 9.5, INNER),
     Curve("Bode magnitude", "A*log(1 + (x/x_s)**2)", 12.0, OFFSET | SPECTRUM),
     Curve("Gompertz rate", "A*x*log(x/x_s)", 11.0),
