@@ -189,3 +189,10 @@ def test_a_season_and_its_harmonic_share_one_period():
     best = SymbolicRegressor(effort=0.03, n_jobs=1).fit({"t": t}, y).best_
     values = {constant.name: constant.value for constant in best.constants if constant.error}
     assert values == pytest.approx({"y0": 49, "A": 11, "T": 12, "phi": 1, "H": 3, "psi": -2}, abs=0.3)
+
+
+def test_a_term_that_huge_values_dwarf_survives_the_naming():
+    x = np.linspace(-50, 50, 200)
+    y = 2.1 * (1 - np.exp(-0.55 * x))
+    model = SymbolicRegressor(effort=0.02, n_jobs=1, guesses=["2.1*(1 - exp(-0.55*x))"]).fit({"x": x}, y)
+    np.testing.assert_allclose(model.predict({"x": x}), y, rtol=1e-8)

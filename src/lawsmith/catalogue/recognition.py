@@ -33,7 +33,8 @@ class Matcher(Fitter):
         X = np.hstack([ends, first + rng.random(_POINTS) * (second - first)])
         y = values(tree, X, X.shape[1])
         X, y = X[:, np.isfinite(y)], y[np.isfinite(y)]
-        super().__init__(X, y, 1 / (np.abs(y) + np.abs(y).mean()))
+        typical = np.median(np.abs(y)) or np.abs(y).mean()  # a few huge values must not hide a term
+        super().__init__(X, y, 1 / (np.abs(y) + typical))
 
     def first_match(self, trials: Iterable[Trial]) -> Fitted | None:
         for trial in trials:
