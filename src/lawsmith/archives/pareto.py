@@ -69,9 +69,8 @@ class ParetoFront:
         rivals = sorted([*self._by_size.get(candidate.size, []), candidate], key=self.rank)
         forms = {(skeleton(rival.tree), rival.family): rival for rival in reversed(rivals)}
         ranked = sorted(forms.values(), key=self.rank)
-        self._by_size[candidate.size] = ranked[:_KEPT] + [
-            each for each in ranked[_KEPT:] if each.is_priced_apart
-        ]
+        apart = [each for each in ranked[_KEPT:] if each.is_priced_apart]
+        self._by_size[candidate.size] = ranked[:_KEPT] + apart
         self._best = None
 
     def keep(self, candidate: Candidate) -> None:
