@@ -16,7 +16,7 @@ from lawsmith.expressions.cases import cases_of
 from lawsmith.expressions.tree import Node, constants, postorder, variables
 from lawsmith.kernels.evaluate import trace
 from lawsmith.kernels.program import Program
-from lawsmith.model.breaks import break_bits, breaks_of, rows_of_cases
+from lawsmith.model.breaks import break_bits, breaks_of, has_switch, rows_of_cases
 from lawsmith.model.candidate import Candidate, danger_bits, remeasure
 from lawsmith.model.curve_prior import curve_bits
 from lawsmith.model.data import Data
@@ -176,9 +176,10 @@ def _fitted(
     values = np.abs([leaf.value for leaf in constants(data.space.decode(program))])
     widths = np.where(exponents, np.maximum(values, _EXPONENT_WIDTH), WIDTH * values)
     jacobian = _finite(traced.jacobian()[:, : data.count] * widths[:, None])
-    # A break's place has no slope, yet it is no idle constant: the pieces set it, or its gap is paid for.
-    places = [each.place for each in breaks_of(candidate.tree) if not jacobian[each.place].any()]
-    jacobian = np.delete(jacobian, places, axis=0)
+    if has_switch(program):
+        # A break's place has no slope, yet it is no idle constant: the pieces set it, or its gap is paid for.
+        places = [each.place for each in breaks_of(candidate.tree) if not jacobian[each.place].any()]
+        jacobian = np.delete(jacobian, places, axis=0)
     small_bits = _ZERO_ERROR_BITS if is_line(candidate) or _is_shifted_power(family) else _SMALL_BITS
     if isinstance(likelihood, Tally) and not likelihood.may_misfit:
         level = likelihood.level(prediction, 0) * math.sqrt(data.count / likelihood.effective_rows)

@@ -117,15 +117,17 @@ class Posterior:
 
         To state a measured factor as 2/3 would hide its error, while to fit a true 2/3 loses little.
         """
+        if not (exact := _exact_coefficients(best.candidate.tree)):
+            return best
         key = partial(form_key, algebra=self.data.space.algebra)
-        tree, parameters = best.candidate.tree, best.candidate.parameters
+        form, parameters = key(best.candidate.tree), best.candidate.parameters
         freer = (
             each
             for each in self.hypotheses
             if each.bits < best.bits + ODDS_BITS
             and each.candidate.parameters > parameters
-            and _exact_coefficients(each.candidate.tree) < _exact_coefficients(tree)
-            and key(each.candidate.tree) == key(tree)
+            and _exact_coefficients(each.candidate.tree) < exact
+            and key(each.candidate.tree) == form
         )
         return min(freer, key=lambda each: each.bits, default=best)
 

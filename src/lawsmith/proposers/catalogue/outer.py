@@ -51,9 +51,8 @@ def sums(moves: Moves, columns: Sequence[Node]) -> Iterator[Trial]:
 def logistic_regressions(moves: Moves, columns: Sequence[Node]) -> Iterator[Trial]:
     """For a probability: in all the columns, and in the best few."""
     for outer in (entry for entry in _outer(moves, LOGISTIC) if entry[0].exact):
-        yield from (
-            trial_of([*((line, {}) for line in plane.parts), outer]) for plane, _ in moves.planes(columns)
-        )
+        for plane, _ in moves.planes(columns):
+            yield trial_of([*((line, {}) for line in plane.parts), outer])
 
 
 def products(moves: Moves, columns: Sequence[Node]) -> Iterator[Trial]:

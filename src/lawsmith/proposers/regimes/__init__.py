@@ -122,8 +122,9 @@ def propose(context: Context) -> list[Task]:
         rows = np.array([(places < cut).sum() for cut in cuts])
         visits = context.memory(_Splits).visit(along, rows, _MARGIN / 2 * data.count)
         sides = _sides(places, cuts)
-        is_searchable = max(map(len, sides)) >= _SEARCHED_ROWS
-        if visits <= is_searchable or (is_unfinished and not tasks):
+        # The second visit searches the sides, which takes enough rows.
+        allowed_visits = 2 if max(map(len, sides)) >= _SEARCHED_ROWS else 1
+        if visits < allowed_visits or (is_unfinished and not tasks):
             seed = int(context.rngs(1)[0].integers(2**31))
             search = partial(_searched, context.solve, seed) if visits else None
             problem = Sides(along, cuts, sides, context.structure.columns[:_COLUMNS], weights)
