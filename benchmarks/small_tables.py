@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sympy as sp
+from scipy import stats
 
 import lawsmith
 from benchmarks.formulas import Table, evaluate, parse
@@ -144,15 +145,26 @@ class Checks:
 
     def slopes(self) -> str:
         """A calibration line, whose offset is from 0 to 4 of its standard errors."""
-        x, held = np.linspace(10, 120, LINE_ROWS), 0
+        x, held = np.linspace(10, 120, LINE_ROWS), np.zeros(3, int)
         offset_error = np.sqrt(np.mean(x**2) / x.var() / LINE_ROWS)
         for index, rng in self.rngs():
             slope = rng.uniform(0.02, 0.09)
             noise = slope * rng.uniform(0.3, 1.5)
             y = slope * x + noise * (index % 5 * offset_error + rng.normal(size=LINE_ROWS))
-            best = self.fit({"x": x, "y": y}).best_
-            held += any(abs(each.value - slope) <= Z_95 * each.error < slope / 4 for each in best.constants)
-        return f"the slope's 95% interval holds on {held}/{self.count}"
+            best, line = self.fit({"x": x, "y": y}).best_, stats.linregress(x, y)
+            misses = [
+                abs(each.value - slope) / each.error for each in best.constants if 0 < each.error < slope / 8
+            ]
+            miss = min(misses, default=np.inf)
+            held += (
+                miss <= stats.t.ppf(0.975, best.spare_rows),
+                miss <= Z_95,
+                abs(line.slope - slope) <= Z_95 * line.stderr,
+            )
+        return (
+            f"of {self.count}: the slope lies in Student's 95% interval on {held[0]}, and within {Z_95} errors "
+            f"on {held[1]}; that of a least-squares line does on {held[2]}"
+        )
 
     def trends(self) -> str:
         """From 5 to 8 rows, with 3% noise."""

@@ -68,6 +68,15 @@ def test_a_slope_allows_for_an_offset_that_the_rows_barely_show():
     assert abs(slope.value - 0.37) < 1.96 * slope.error and line.stderr < slope.error < 2 * line.stderr
 
 
+@pytest.mark.parametrize("seed", [67, 193])
+def test_a_slope_allows_for_additive_noise_that_happens_to_look_relative(seed):
+    x = np.linspace(10, 120, 12)
+    y = 0.37 * x + 0.8 + 0.3 * noise(len(x), seed)
+    best, line = fit(x, y).best_, stats.linregress(x, y)
+    slope = min(best.constants, key=lambda each: abs(each.value - 0.37))
+    assert best.scatter.relative and abs(slope.value - 0.37) < 1.96 * slope.error < 5 * line.stderr
+
+
 def test_replicates_test_the_fit():
     x = np.repeat([1.0, 2, 3, 4, 5, 6], 4)
     y = 5 * x + 0.1 * noise(len(x))

@@ -12,13 +12,13 @@ from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import constants, variables
 from lawsmith.jobs.knowledge import in_columns, unnamed
 from lawsmith.jobs.question import Question
-from lawsmith.model.candidate import Candidate, measure
+from lawsmith.model.candidate import Candidate, measure, remeasure
 from lawsmith.model.data import Data
 from lawsmith.model.evidence import is_logarithmic
 from lawsmith.model.fit import CLOSE
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.results.assessment import Assessor
-from lawsmith.results.averaging import averaged
+from lawsmith.results.averaging import PLAUSIBLE_ODDS, averaged
 from lawsmith.results.equation import APPROXIMATE, EXACT
 from lawsmith.results.formula import HAS_RIVALS, NOTHING_FOUND, Fit, Formula
 from lawsmith.results.intervals import Domain
@@ -52,7 +52,11 @@ def answer(
         return with_table_facts(assessor.formula(candidate), question, domain)
 
     rivals = tuple(described(form.candidate) for form in front.forms[1:])
-    best = averaged(described(front.best), rivals, some)
+    refits = [
+        with_table_facts(_assessor(question, rows, other, archive).formula(other.best), question, domain)
+        for other in _under_other_noises(rows, front)
+    ]
+    best = averaged(described(front.best), rivals, refits, some)
     formulas = [best if step is front.best else described(step) for step in front.pareto_optimal()]
     formulas += [
         described(each) for each in front.kept if each.size <= front.best.size or not front.best.exactness
@@ -65,6 +69,17 @@ def answer(
     fit = assembled(question, best, steps, rivals, given, stopped, rows.places[assessor.outliers()], domain)
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
     return with_outlier_noted(replace(fit, notes=notes, seconds=seconds), front.likelihood)
+
+
+def _under_other_noises(rows: Data, front: ParetoFront) -> Iterator[ParetoFront]:
+    """The best form alone, fitted under each other kind of noise that the rows cannot rule out."""
+    for likelihood, odds in front.forms[0].hypothesis.other_noises if front.forms else ():
+        if odds >= PLAUSIBLE_ODDS:
+            form = front.forms[0].with_candidate(remeasure(rows, likelihood, front.best, CLOSE))
+            other = ParetoFront(front.language, likelihood)
+            other.choose([form._replace(probability=odds * form.probability)])
+            if other:
+                yield other
 
 
 def with_outlier_noted(fit: Fit, likelihood: Likelihood) -> Fit:

@@ -47,6 +47,7 @@ class Hypothesis(NamedTuple):
     bits: float  # prior and evidence together
     misfit: float  # the probability that it leaves more than noise
     noise: Floats  # each row's standard deviation, without the misfit
+    other_noises: tuple[tuple[Likelihood, float], ...]  # the likelihoods that lost, each with its odds
 
     def as_case_of(self, general: "Hypothesis") -> "Hypothesis":
         """A form that has lost some of another's constants costs at most a few bits more for each.
@@ -89,8 +90,8 @@ def weigh(
     fit = min(fits, key=lambda each: each.bits)
     parameters = len(constants(candidate.tree))
     for robust, start in for_wild_rows(data, fit.likelihood, fit.program, fit.prediction, parameters):
-        other = fitted(robust, start)
-        fit = other if other and other.bits < fit.bits else fit
+        fits += filter(None, [fitted(robust, start)])
+    fit, *others = sorted(fits, key=lambda each: each.bits)
     candidate = remeasure(data, fit.likelihood, candidate._replace(tree=space.decode(fit.program)), None)
     if candidate.bits == math.inf:
         return None
@@ -98,8 +99,9 @@ def weigh(
     if variables(tree) or (fit.prediction.any() and not constants(tree)):  # an exact number is a claim too
         form = form_prior(data, tree, candidate.family)
         prior = form + _surcharge(data, candidate, fit)
+    lost = tuple((each.likelihood, 2 ** (fit.bits - each.bits)) for each in others)
     return Hypothesis(
-        candidate, fit.likelihood, fit.prediction, form, prior, prior + fit.bits, fit.misfit, fit.noise
+        candidate, fit.likelihood, fit.prediction, form, prior, prior + fit.bits, fit.misfit, fit.noise, lost
     )
 
 

@@ -1,4 +1,4 @@
-"""The chosen formula's errors, allowing that a rival may be the law."""
+"""The chosen formula's errors, allowing that a rival may be the law, or the noise of another kind."""
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
@@ -18,28 +18,28 @@ from lawsmith.results.equation import Constant
 from lawsmith.results.formula import Formula
 
 _LEAST_ODDS = 0.01  # beside the best: a rival that is less probable moves no bound
-_PLAUSIBLE_ODDS = 0.1  # and below this, no constant's error
+PLAUSIBLE_ODDS = 0.1  # and below this, no constant's error
 _SAME_EFFECT = 0.3  # how much two constants' effects on the rows may differ, if they are one quantity
 
 
-def averaged(best: Formula, rivals: Sequence[Formula], X: Floats) -> Formula:
-    """X is some of the rows, as the user gave them."""
+def averaged(best: Formula, rivals: Sequence[Formula], refits: Sequence[Formula], X: Floats) -> Formula:
+    """`refits` are the best under other plausible kinds of noise. X is some of the rows, as given."""
     rivals = [rival for rival in rivals if rival.probability >= _LEAST_ODDS * best.probability]
-    if not rivals:
+    if not rivals and not refits:
         return best
-    forms = [best, *rivals]
+    forms = [best, *refits, *rivals]
     curves = np.array([values(form.numeric_tree, X, X.shape[1]) for form in forms])
     # A new row lies about whichever form is right, so the distance to that form adds to the error.
     shares = np.array([form.probability for form in forms]) / sum(form.probability for form in forms)
     distance = np.hypot.reduce(np.sqrt(shares) * [root_mean_square(curve - curves[0]) for curve in curves])
-    least = _PLAUSIBLE_ODDS * best.probability
+    least = PLAUSIBLE_ODDS * best.probability
     plausible = [rival for rival in rivals if rival.probability >= least and _extends(rival, best)]
     # `predict` is given only the columns of the best.
     usable = tuple(form for form in forms if {*form.columns} <= {*best.columns})
     return replace(
         best,
         constants=(
-            *_shared_constants(best, plausible, X),
+            *_shared_constants(best, [*refits, *plausible], X),
             *best.constants[len(constants(best.tree)) :],
         ),
         unseen_error=math.hypot(best.unseen_error, distance),
