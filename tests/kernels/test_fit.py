@@ -105,3 +105,8 @@ def test_a_row_of_no_weight_may_be_undefined():
     weight = (np.arange(300) != 5).astype(float)
     found, _ = fitted(model("a*sqrt(x)", [1]), 3 * np.sqrt(X[0]), weight, rows=X * (2 * weight - 1))
     assert found == pytest.approx([3])
+
+
+def test_the_divisor_of_a_needless_term_stays_finite():
+    (divisor,), error = fitted(model("1e300*x/a", [1e308]), np.zeros(X.shape[1]))
+    assert np.isfinite([divisor, error]).all()

@@ -194,4 +194,6 @@ def _solve(solver: Solver, count: int, slot: Index, damping: float) -> float:
         move[p] = total / factor[p, p]
     for p in range(count):
         move[p] *= solver.scale[p]
+        if not np.isfinite(solver.point[p] + move[p]):  # the divisor of a needless term grows without end
+            move[p] = 0.0
     return promised
