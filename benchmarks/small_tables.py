@@ -162,8 +162,8 @@ class Checks:
                 abs(line.slope - slope) <= Z_95 * line.stderr,
             )
         return (
-            f"of {self.count}: the slope lies in Student's 95% interval on {held[0]}, and within {Z_95} errors "
-            f"on {held[1]}; that of a least-squares line does on {held[2]}"
+            f"of {self.count}: the slope lies in Student's 95% interval on {held[0]}, and within {Z_95} "
+            f"errors on {held[1]}; that of a least-squares line does on {held[2]}"
         )
 
     def trends(self) -> str:

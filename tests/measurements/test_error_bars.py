@@ -196,3 +196,31 @@ def test_repeats_side_by_side_are_offered_and_then_fitted_as_one_column(tmp_path
         assert (fitted.result_.target, fitted.result_.rows) == ("T", 26)
         np.testing.assert_allclose(numbers(fitted)[:, 0], [slope, error], rtol=1e-6)
     assert in_python.score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_bars_from_three_repeats_give_truer_errors_than_a_weighted_fit(is_relative):
+    x, misses = np.geomspace(1, 30, 12), {"auto": [], "squared": []}
+    for seed in range(40):
+        noise = np.random.default_rng(seed).normal(size=(3, 12)) * (0.05 * x if is_relative else 0.3)
+        y, bars = 2 * x + noise.mean(axis=0), noise.std(axis=0, ddof=1) / np.sqrt(3)
+        for loss, found in misses.items():
+            slope, error = numbers(model("a*x", loss=loss).fit({"x": x}, y, sigma=bars))[:, 0]
+            found.append(abs(slope - 2) / error)
+    floored, plain = (np.sqrt(np.mean(np.square(each))) for each in misses.values())
+    assert floored < min(1.7, 0.8 * plain)
+
+
+@pytest.mark.parametrize("runs", [1, 3])
+def test_a_row_whose_bar_is_tiny_by_accident_does_not_rule_the_fit(runs):
+    x, run = np.tile(np.linspace(1, 10, 12), runs), np.repeat(list("abc"[:runs]), 12)
+    noise, bars = np.random.default_rng(0).normal(0, 0.3, len(x)), np.full(len(x), 0.3)
+    noise[[0, 5, 11]], bars[[0, 5, 11]] = [-0.5, 0.2, 0.5], [0.004, 0.01, 0.003]
+    table = pd.DataFrame({"x": x} | ({"run": run} if runs > 1 else {}))
+    y = 2 * x + 5 * (1 + np.unique(run, return_inverse=True)[1]) + noise
+    fitted = model("a + b*x").fit(table, y, sigma=bars)
+    slope = next(each for each in fitted.best_.constants if each.name == "b")
+    assert abs(slope.value - 2) < 0.08 and abs(slope.value - 2) < 2.5 * slope.error
+    assert fitted.best_.verdict == "within noise" and any("floor" in note for note in fitted.result_.notes)
+    chi_square = np.sum(np.square((y - fitted.predict(table)) / bars)) / (len(x) - 1 - runs)
+    assert fitted.best_.reduced_chi_square == pytest.approx(chi_square, rel=0.1)

@@ -225,3 +225,11 @@ def test_a_template_is_not_called_the_law(runs):
     model = SymbolicRegressor(template="a*x + b", effort=0.02, n_jobs=1)
     model.fit(pd.DataFrame({"x": X, **runs}), np.tile([1, 2, 3], 4) * X + 0.1 * noise(len(X)))
     assert model.summary().startswith("This is your form") and model.best_.probability == 1
+
+
+def test_replicates_that_share_an_error_are_worth_their_mean():
+    x = np.repeat(X[:8], 4)
+    y = 7 + 2 * x + 0.2 * np.repeat(noise(8), 4) + 0.04 * noise(32, seed=1)
+    best = fit(x, y, template="a + b*x").best_
+    means = stats.linregress(X[:8], y.reshape(8, 4).mean(axis=1))
+    assert best.constants[1].error == pytest.approx(means.stderr, rel=0.05) and best.spare_rows == 6

@@ -17,6 +17,7 @@ from lawsmith.model.data import Data
 from lawsmith.model.evidence import is_logarithmic
 from lawsmith.model.fit import CLOSE
 from lawsmith.model.likelihoods.base import Likelihood
+from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.results.assessment import Assessor
 from lawsmith.results.averaging import PLAUSIBLE_ODDS, averaged
 from lawsmith.results.equation import APPROXIMATE, EXACT
@@ -31,6 +32,10 @@ _FEW_SPARE_ROWS = 5  # beyond the constants
 _OUTLIER_NOTE = (
     "The outlier is taken for a mistake, and counts for next to nothing in the fit and its errors. "
     "Check that row. To count every row alike, set the loss to squared."
+)
+_FLOOR_NOTE = (
+    "The rows with the smallest error bars scatter more than those bars allow, so a floor was added to all "
+    "bars. To weigh the rows by the bars alone, set the loss to squared."
 )
 
 
@@ -68,7 +73,7 @@ def answer(
     given = [described(guess) for guess, fault in zip(guesses, faults, strict=True) if not fault]
     fit = assembled(question, best, steps, rivals, given, stopped, rows.places[assessor.outliers()], domain)
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
-    return with_outlier_noted(replace(fit, notes=notes, seconds=seconds), front.likelihood)
+    return with_weights_noted(replace(fit, notes=notes, seconds=seconds), front.likelihood)
 
 
 def _under_other_noises(rows: Data, front: ParetoFront) -> Iterator[ParetoFront]:
@@ -82,9 +87,14 @@ def _under_other_noises(rows: Data, front: ParetoFront) -> Iterator[ParetoFront]
                 yield other
 
 
-def with_outlier_noted(fit: Fit, likelihood: Likelihood) -> Fit:
-    is_set_aside = likelihood.outlier is not None and fit.best.verdict != EXACT
-    return replace(fit, notes=(*fit.notes, _OUTLIER_NOTE)) if is_set_aside else fit
+def with_weights_noted(fit: Fit, likelihood: Likelihood) -> Fit:
+    """Where `auto` has not weighed the rows as the user would expect."""
+    if fit.best.verdict == EXACT or not isinstance(likelihood, Gaussian):
+        return fit
+    notes = [_OUTLIER_NOTE] * (likelihood.outlier is not None) + [_FLOOR_NOTE] * bool(
+        likelihood.intrinsic.size
+    )
+    return replace(fit, notes=(*fit.notes, *notes))
 
 
 def _fault(guess: Candidate, rows: Data) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lawsmith.archives.pareto import pareto_optimal
 from lawsmith.expressions.tree import size
-from lawsmith.jobs.answer import assembled, domain_of, with_outlier_noted, with_table_facts
+from lawsmith.jobs.answer import assembled, domain_of, with_table_facts, with_weights_noted
 from lawsmith.jobs.knowledge import in_columns
 from lawsmith.jobs.question import Question
 from lawsmith.model.runs.hypothesis import Hypothesis
@@ -55,7 +55,7 @@ class RunAnswer:
         fit = assembled(
             self.question, best, front, rivals, given, stopped, self.rows.places[wild], self.domain
         )
-        return with_outlier_noted(fit, likelihood)
+        return with_weights_noted(fit, likelihood)
 
 
 def _probable(posterior: RunPosterior) -> list[tuple[Hypothesis, float]]:

@@ -190,7 +190,7 @@ def _fitted(
         return _Fit(
             likelihood.length(0, 0, spread) + occam, 0.0, level / weights, likelihood, program, prediction
         )
-    has_bars = data.sigma is not None and not likelihood.is_robust
+    has_bars = data.sigma is not None and likelihood.takes_bars_as_stated
     found = evidence(
         residuals,
         jacobian,

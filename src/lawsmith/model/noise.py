@@ -11,13 +11,14 @@ from lawsmith.kernels.program import Program
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data, balanced_weights
 from lawsmith.model.fit import QUICK, predict, refit
-from lawsmith.model.likelihoods.base import Likelihood
+from lawsmith.model.likelihoods.base import Intrinsic, Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
 from lawsmith.model.likelihoods.log_normal import LogNormal
 from lawsmith.model.likelihoods.student import Student
 from lawsmith.model.outliers import SPARE_ROWS
 
 _KNEES = (4.0, 1.0, 0.25, 0.03)  # where mixed noise turns from additive to relative, in median |y|
+_FLOOR = 2.0  # beside error bars, in their median
 _MIXED_FITS = 4  # the likeliest under plain noise, which are tried under mixed noise too
 _TAILS = (4.0, 1.0)  # Student's degrees of freedom
 _MISFIT_BITS = 0.3  # more, for each row, while the formula is poor
@@ -46,11 +47,25 @@ def noise_bits(data: Data, noise: Noise) -> float:
     return noise.bits + (_WIDE_BITS if is_wide else _NARROW_BITS)
 
 
+def floors(data: Data) -> list[Noise]:
+    """A small bar may be an accident, as among those from three repeats, or hide an intrinsic scatter.
+
+    Either way its row is no more precise than the rest, and must not rule the fit.
+    """
+    if data.sigma is None or not np.ptp(data.sigma):
+        return []
+    kinds = [Intrinsic(_FLOOR * float(np.median(data.sigma)))]
+    if data.y.all():
+        kinds.append(Intrinsic(_FLOOR * float(np.median(data.sigma / np.abs(data.y))), is_relative=True))
+    return [Noise(floor=kind) for kind in kinds]
+
+
 def plausible_likelihoods(data: Data, likelihood: Likelihood) -> list[Likelihood]:
     """The search's own and, where the rows are too few to have settled the kind of noise, the plain kinds."""
     if not isinstance(likelihood, Gaussian) or data.count > _UNSETTLED_ROWS:
         return [likelihood]
-    kinds = {Noise(), *[Noise(0.0)] * bool(data.sigma is None and data.y.all())} - {likelihood.noise}
+    kinds = {Noise(), *[Noise(0.0)] * bool(data.sigma is None and data.y.all()), *floors(data)}
+    kinds -= {likelihood.noise}
     rows = likelihood.effective_rows
     return [likelihood, *(likelihood_of(data, noise, data.y, rows) for noise in sorted(kinds))]
 
@@ -63,7 +78,7 @@ def for_wild_rows(
     """
     if not isinstance(likelihood, Gaussian) or likelihood.outlier is not None or data.count > _UNSETTLED_ROWS:
         return
-    plain, rows = Noise(likelihood.noise.knee), likelihood.effective_rows
+    plain, rows = Noise(likelihood.noise.knee, floor=likelihood.intrinsic), likelihood.effective_rows
     errors = np.abs(likelihood.errors(prediction))
     if type(likelihood) is Gaussian and data.count >= _TAIL_ROWS and errors.max() > _WILD * np.median(errors):
         yield likelihood_of(data, plain._replace(tails=_TAILS[0]), prediction, rows), program
@@ -118,6 +133,7 @@ def _likeliest(
         heavy = _TAILS if heavy_tails and data.count - parameters >= SPARE_ROWS else ()
         knees = knees if np.ptp(prediction) else [math.inf]
         noises = [Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)]
+        noises += floors(data)
         if may_hold_outlier(data, parameters):
             noises += [Noise(knee, has_outlier=True) for knee in knees if knee in (0, math.inf)]
 
@@ -145,6 +161,8 @@ def _fits_under_each_noise(data: Data, candidate: Candidate, heavy_tails: bool) 
     if candidate.parameters:
         relative = 1 / np.abs(data.y).clip(min=1e-300) if data.y.all() else balanced_weights(data, 0.1)
         yield fit([program], data.rows.weighted(relative), 8, 1e-4)[0][0]
+        for noise in floors(data):
+            yield refit(data, likelihood_of(data, noise, data.y, 1), program, QUICK)[0]
         if may_hold_outlier(data, candidate.parameters):
             yield _without_worst_row(data, program, likelihood_of(data, Noise(), data.y, 1).precision)
         for tails in (math.inf, 1.0) if heavy_tails else (math.inf,):

@@ -22,6 +22,7 @@ from lawsmith.model.likelihoods.base import Likelihood, chi_square_excess, root_
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.model.likelihoods.input_errors import InputErrors
 from lawsmith.model.pinning import with_exact
+from lawsmith.model.replicates import lack_of_fit
 from lawsmith.model.uncertainty import ERROR_ROWS, Uncertainty, given_pins, uncertainty, without_dust
 from lawsmith.results.formula import Formula
 from lawsmith.results.frame import Frame
@@ -78,6 +79,10 @@ class Assessor:
         prediction = self._predict(candidate)
         leaves, factor = constants(tree), frame.conversions[-1].factor
         level = error_level(table, likelihood, prediction, len(leaves))
+        spare_rows = likelihood.effective_rows - len(leaves) - (likelihood.outlier is not None)
+        lack = lack_of_fit(table, likelihood, candidate.tree, prediction)
+        if lack and lack.level > level and isinstance(likelihood, Gaussian):
+            level, spare_rows = lack
         errors, lone, correlations, leverage = self._uncertainty(inner, level, prediction)
         if candidate.exactness == Exactness.TO_ARITHMETIC:
             tree, inner = without_dust(tree), without_dust(inner)
@@ -96,7 +101,7 @@ class Assessor:
             without_joins(tree),
             frame.names,
             loss=loss,
-            verdict=verdict(candidate, self.front, self.archive, table, prediction, excess, precisions),
+            verdict=verdict(candidate, self.front, self.archive, table, bool(lack), excess, precisions),
             constants=numbers,
             known=frame.known,
             references=references,
@@ -110,7 +115,7 @@ class Assessor:
                 table, likelihood, self._reader.bars, prediction, len(leaves)
             ),
             probability=self.front.probability(candidate),
-            spare_rows=likelihood.effective_rows - len(leaves) - (likelihood.outlier is not None),
+            spare_rows=spare_rows,
             origin=candidate.origin,
         )
 
@@ -152,6 +157,8 @@ def excess_over_bars(table: Data, likelihood: Likelihood, prediction: Floats, pa
     ratio = likelihood.level(prediction, parameters) * likelihood.unit
     if isinstance(likelihood, InputErrors):  # an intrinsic scatter is none of the bars
         ratio = max(ratio, likelihood.excess)
+    elif likelihood.intrinsic.size:  # the bars may yet be right on average
+        ratio /= root_mean_square(table.sigma / likelihood.scale)
     return chi_square_excess(ratio**2, table.count - parameters)
 
 
@@ -161,6 +168,7 @@ def reduced_chi_square(
     """Against the bars alone, with those of the inputs carried over to the target."""
     if isinstance(likelihood, InputErrors) and likelihood.intrinsic.size:
         return likelihood.excess**2
+    bars = table.sigma if likelihood.intrinsic.size else bars
     weight = table.weight * (np.arange(table.count) != likelihood.outlier)
     if bars is None or weight.sum() <= parameters:
         return math.nan
@@ -171,7 +179,7 @@ def error_level(table: Data, likelihood: Likelihood, prediction: Floats, paramet
     """Error bars are believed unless the scatter refutes them. Correlated rows count for less."""
     believed = (
         table.sigma is not None
-        and not likelihood.is_robust
+        and likelihood.takes_bars_as_stated
         and excess_over_bars(table, likelihood, prediction, parameters) < _BARS_DOUBTED
     )
     level = 1 / likelihood.unit if believed else likelihood.level(prediction, parameters)

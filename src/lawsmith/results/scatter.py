@@ -77,13 +77,14 @@ class Scatter:
             return f"a factor of {short_number(math.exp(self.relative), 3)}, log-normal"
         additive = f"{short_number(self.additive, 2)} {unit}".strip() + " additive"
         relative = f"{_percent(self.relative)} relative"
+        ratio = short_number(self.bars, 2)
+        bars = "the error bars" if ratio == "1" else f"{ratio} times the error bars"
         if self.intrinsic or self.intrinsic_share:
             size = f"{short_number(self.intrinsic, 2)} {unit}".strip()
             size = size if self.intrinsic else _percent(self.intrinsic_share)
-            text = f"the error bars, and an intrinsic scatter of {size}"
+            text = f"{bars}, and an intrinsic scatter of {size}"
         elif self.bars:
-            ratio = short_number(self.bars, 2)
-            text = "as large as the error bars" if ratio == "1" else f"{ratio} times the error bars"
+            text = f"as large as {bars}" if ratio == "1" else bars
         elif self.additive and self.relative:
             text = f"{additive} and {relative}"
         else:

@@ -12,7 +12,7 @@ from lawsmith.model.data import Data
 from lawsmith.model.hypothesis import rounding_noise
 from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
-from lawsmith.model.likelihoods.input_errors import InputErrors, Intrinsic
+from lawsmith.model.likelihoods.input_errors import InputErrors
 from lawsmith.model.likelihoods.log_normal import LogNormal
 from lawsmith.model.likelihoods.poisson import Poisson
 from lawsmith.model.likelihoods.tally import Tally
@@ -35,7 +35,8 @@ class ScatterReader:
         """`best` is that formula's prediction, and `conversion` the target's."""
         self.data, self.likelihood, self.conversion = data, likelihood, conversion
         self.best, self.parameters = best, parameters
-        self.bars = np.asarray(likelihood.scale) if isinstance(likelihood, InputErrors) else data.sigma
+        is_widened = isinstance(likelihood, InputErrors) or likelihood.intrinsic.size
+        self.bars = np.asarray(likelihood.scale) if is_widened else data.sigma
         is_relative_loss = (
             self.bars is None and not isinstance(likelihood, Gaussian) and np.ndim(likelihood.scale)
         )
@@ -84,11 +85,10 @@ class ScatterReader:
             heavy_tails=noise.tails < math.inf, tails=noise.tails, zero=(self.zero - offset) / factor
         )
         if self.bars is not None:
-            intrinsic = likelihood.intrinsic if isinstance(likelihood, InputErrors) else Intrinsic()
-            if intrinsic.is_relative:
-                scatter = replace(scatter, intrinsic_share=intrinsic.size)
+            if (intrinsic := likelihood.intrinsic).is_relative:
+                scatter = replace(scatter, intrinsic_share=level * intrinsic.size)
             else:
-                scatter = replace(scatter, intrinsic=intrinsic.size / factor)
+                scatter = replace(scatter, intrinsic=level * intrinsic.size / factor)
             rows = self.likelihood.regular_rows(_ROWS)
             additive, relative = _trend_of_bars(self.bars[rows], prediction[rows])
             return replace(scatter, additive=level * additive / factor, relative=level * relative, bars=level)

@@ -7,14 +7,13 @@ import numpy as np
 
 from lawsmith.archives.formulas import FormulaArchive
 from lawsmith.archives.pareto import ParetoFront
-from lawsmith.arrays import Floats
 from lawsmith.expressions.tree import postorder, variables
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
 from lawsmith.model.hypothesis import rounding_floor
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.outliers import ARITHMETIC, SPARE_ROWS
-from lawsmith.model.sample import SAMPLE_ROWS, count_distinct, distinct_rows
+from lawsmith.model.sample import SAMPLE_ROWS, count_distinct
 from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE
 
 _EXPLAINED_BITS = 12.0  # a formula so far behind a larger one has left a pattern that the other found
@@ -22,7 +21,6 @@ _FINE = 1000.0  # the target's variation over the error of its mean: many curves
 _FAR_WORSE = 2.0  # times the chosen formula's errors, and the same is true on however few rows
 _BARS_REFUTED = 4.0  # standard deviations by which the scatter may exceed the user's error bars
 _MISFIT = 0.95  # the probability of a smooth misfit, from which it is reported
-_LACK_OF_FIT = 0.02  # the chance that replicates reject a formula that is right
 _SERIES_SUMS, _LAST_TERM = 2, 50.0  # see `_is_series`
 
 
@@ -31,7 +29,7 @@ def verdict(
     front: ParetoFront,
     archive: FormulaArchive,
     table: Data,
-    prediction: Floats,
+    lacks_fit: bool,
     excess: float,
     precisions: Sequence[float],
 ) -> str:
@@ -52,9 +50,7 @@ def verdict(
     pattern = archive.pattern_in(candidate.tree, archive.predict(candidate.tree))
     if candidate.spread < ARITHMETIC and pattern.is_noise:  # exact but for outliers
         return WITHIN_NOISE
-    if (form and form.hypothesis.misfit > _MISFIT) or _lacks_fit(
-        candidate, table, front.likelihood, prediction
-    ):
+    if (form and form.hypothesis.misfit > _MISFIT) or lacks_fit:
         return APPROXIMATE
     return APPROXIMATE if pattern.found else WITHIN_NOISE
 
@@ -81,20 +77,3 @@ def _is_series(candidate: Candidate, precisions: Sequence[float], rows: int) -> 
     """
     sums = sum(node.op in ("add", "sub") for node in postorder(candidate.tree))
     return sums >= _SERIES_SUMS and min(precisions, default=math.inf) < _LAST_TERM * math.sqrt(rows)
-
-
-def _lacks_fit(candidate: Candidate, table: Data, likelihood: Likelihood, prediction: Floats) -> bool:
-    """The F test of whether replicates' means stray further than their own scatter allows."""
-    if table.count > SAMPLE_ROWS or likelihood.reweights or not len(table.X):
-        return False
-    settings, places = distinct_rows(table.X)
-    within, between = table.count - len(settings), len(settings) - candidate.parameters
-    if within < SPARE_ROWS or between < 1:
-        return False
-    from scipy.special import fdtrc
-
-    weights, errors = likelihood.precision, likelihood.errors(prediction)
-    means = np.bincount(places, weights * errors) / np.bincount(places, weights**2)
-    lack = weights * means[places]
-    ratio = (lack @ lack / between) / max(np.square(errors - lack).sum() / within, 1e-300)
-    return bool(fdtrc(between, within, ratio) < _LACK_OF_FIT)

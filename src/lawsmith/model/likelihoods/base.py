@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -36,6 +36,16 @@ def exceeds_chance(ratio: float, freedom: float) -> bool:
     return chi_square_excess(ratio, freedom) > _SIGNIFICANT
 
 
+class Intrinsic(NamedTuple):
+    """A scatter of the target about the law, beyond the error bars."""
+
+    size: float = 0.0
+    is_relative: bool = False  # to the prediction
+
+    def about(self, prediction: Floats) -> Floats:
+        return self.size * (np.abs(prediction) if self.is_relative else np.ones(len(prediction)))
+
+
 @dataclass(frozen=True)
 class Likelihood:
     """Least squares: errors z = (y − prediction)/scale, each row counted `weight` times."""
@@ -45,6 +55,7 @@ class Likelihood:
     scale: Floats | float
     effective_rows: float  # the effective sample size: fewer than the rows if they are correlated
     outlier: int | None = field(default=None, kw_only=True)  # a row that is taken for a gross error
+    intrinsic: Intrinsic = field(default=Intrinsic(), kw_only=True)  # which `scale` includes
 
     degree: ClassVar[float] = 2.0
     reweights: ClassVar[bool] = False  # whether `weights` depends on the prediction
@@ -62,6 +73,11 @@ class Likelihood:
     @property
     def typical_scale(self) -> float:
         return float(np.exp(np.mean(np.log(self.scale))))
+
+    @property
+    def takes_bars_as_stated(self) -> bool:
+        """Whether errors over error bars, if there are any, are expected to be standard normal."""
+        return not self.is_robust and not self.intrinsic.size
 
     def without_outlier(self, by_row: Floats) -> Floats:
         return by_row if self.outlier is None else np.delete(by_row, self.outlier)

@@ -10,19 +10,20 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.model.data import Data
 from lawsmith.model.length import PRECISION
-from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
+from lawsmith.model.likelihoods.base import Intrinsic, Likelihood, root_mean_square
 
 # What it costs to leave Gaussian noise of one kind, so that chance does not.
-_MIXED_BITS, _TAIL_BITS = 5.0, 5.0
+_MIXED_BITS, _TAIL_BITS, _FLOOR_BITS = 5.0, 5.0, 2.0
 _OUTLIER_BITS = 8.0  # about one row in 130 is a gross error, and a bit more says how large
 
 
 class Noise(NamedTuple):
-    """The noise of a row is in proportion to hypot(knee, prediction)."""
+    """The noise of a row is in proportion to hypot(knee, prediction), or to hypot(floor, its error bar)."""
 
     knee: float = math.inf
     tails: float = math.inf  # Student's degrees of freedom
     has_outlier: bool = False  # whether one row is a gross error, such as a slip of the pen
+    floor: Intrinsic = Intrinsic()
 
     @property
     def kind(self) -> str:
@@ -31,12 +32,12 @@ class Noise(NamedTuple):
     @property
     def bits(self) -> float:
         bits = _MIXED_BITS * (self.kind == "mixed") + _TAIL_BITS * (self.tails < math.inf)
-        return bits + _OUTLIER_BITS * self.has_outlier
+        return bits + _OUTLIER_BITS * self.has_outlier + _FLOOR_BITS * bool(self.floor.size)
 
     @property
     def follows_formula(self) -> bool:
         """Whether the rows' scales depend on the prediction."""
-        return self.knee < math.inf or self.has_outlier
+        return self.knee < math.inf or self.has_outlier or self.floor.is_relative
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,9 @@ class Gaussian(Likelihood):
         scale: Floats | float = 1.0 if data.sigma is None else data.sigma
         if noise.knee < math.inf:
             scale = np.hypot(noise.knee, prediction).clip(min=1e-300)
-        likelihood = cls(data.y, data.relative_weight, scale, effective_rows, noise)
+        elif noise.floor.size:
+            scale = np.hypot(scale, noise.floor.about(prediction))
+        likelihood = cls(data.y, data.relative_weight, scale, effective_rows, noise, intrinsic=noise.floor)
         return likelihood._with_outlier(prediction) if noise.has_outlier else likelihood
 
     def _with_outlier(self, prediction: Floats) -> "Gaussian":

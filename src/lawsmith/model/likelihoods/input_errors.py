@@ -16,7 +16,7 @@ from lawsmith.arrays import Floats
 from lawsmith.kernels.evaluate import trace
 from lawsmith.kernels.program import Program, Rows
 from lawsmith.model.data import Data
-from lawsmith.model.likelihoods.base import Likelihood, exceeds_chance, root_mean_square
+from lawsmith.model.likelihoods.base import Intrinsic, Likelihood, exceeds_chance, root_mean_square
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
 from lawsmith.model.likelihoods.student import Student
 
@@ -38,20 +38,9 @@ class Feet(NamedTuple):
     carried: Floats  # the error that the inputs' bars give the prediction
 
 
-class Intrinsic(NamedTuple):
-    """A scatter of the target about the law, beyond the error bars."""
-
-    size: float = 0.0
-    is_relative: bool = False  # to the prediction
-
-    def about(self, prediction: Floats) -> Floats:
-        return self.size * (np.abs(prediction) if self.is_relative else np.ones(len(prediction)))
-
-
 @dataclass(frozen=True, kw_only=True)
 class InputErrors(Likelihood):
     vertical: Floats  # the target's bars and its intrinsic scatter, together
-    intrinsic: Intrinsic = Intrinsic()  # noqa: RUF009
     excess: float = 1.0  # the residuals' size over what the bars alone would give
     tails: float = math.inf  # Student's degrees of freedom
     is_tentative: bool = False  # whether `auto` may change the tails

@@ -203,7 +203,7 @@ class Weigher:
             white[:-1] * widths[:, None],
             null_spread=likelihood.null_spread,
             floor=max(float(np.median(rounding_noise(data) * rows.weight[: data.count])), FINEST),
-            known=1 / likelihood.unit if data.sigma is not None and not likelihood.is_robust else None,
+            known=1 / likelihood.unit if data.sigma is not None and likelihood.takes_bars_as_stated else None,
             share=share,
             small_bits=_SMALL_BITS,
         ).bits
