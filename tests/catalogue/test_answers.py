@@ -196,3 +196,11 @@ def test_a_term_that_huge_values_dwarf_survives_the_naming():
     y = 2.1 * (1 - np.exp(-0.55 * x))
     model = SymbolicRegressor(effort=0.02, n_jobs=1, guesses=["2.1*(1 - exp(-0.55*x))"]).fit({"x": x}, y)
     np.testing.assert_allclose(model.predict({"x": x}), y, rtol=1e-8)
+
+
+def test_a_decay_with_one_late_row_keeps_its_name():
+    x = np.append(np.linspace(0.5, 10, 13), 60)
+    assert (
+        fitted({"x": x}, 37 * np.exp(-0.25 * x) + noise(14, 0.12), effort=0.3).best_.name
+        == "exponential decay"
+    )

@@ -172,7 +172,7 @@ def test_the_quantity_decides_between_curves_that_fit_alike(column, name):
 
 def test_wide_relative_scatter_is_fitted_in_logarithms():
     x = np.geomspace(0.01, 1000, 50)
-    y = 3 * x**0.62 * np.exp(0.6 * noise(len(x)))
+    y = 3 * x**0.62 * np.exp(0.6 * noise(len(x), seed=1))
     line = stats.linregress(np.log(x), np.log(y))
     assert fit(x, y).best_.name == "power law"
     model = fit(x, y, template="A*x**n")  # with no rival to widen its errors
@@ -233,3 +233,20 @@ def test_replicates_that_share_an_error_are_worth_their_mean():
     best = fit(x, y, template="a + b*x").best_
     means = stats.linregress(X[:8], y.reshape(8, 4).mean(axis=1))
     assert best.constants[1].error == pytest.approx(means.stderr, rel=0.05) and best.spare_rows == 6
+
+
+def test_errors_allow_for_noise_that_drifts():
+    x, misses = np.linspace(1, 10, 30), {"auto": [], "squared": []}
+    for seed in range(30):
+        y = 7 + 2 * x + 0.1 * np.convolve(noise(33, seed), np.ones(4), "valid")
+        for loss, found in misses.items():
+            slope = fit(x, y, template="a + b*x", loss=loss).best_.constants[1]
+            found.append((slope.value - 2) / slope.error)
+    assert 0.6 < np.std(misses["auto"]) < 1.3 < np.std(misses["squared"])
+
+
+def test_a_row_that_alone_fixes_a_term_is_named():
+    y = 7 + 2 * X + 0.1 * noise(12)
+    slipped = np.append(X[:-1], 10 * X[-1])
+    notes = [" ".join(fit(x, y, template="a + b*x + c*x**2").result_.notes) for x in (X, slipped)]
+    assert "alone" not in notes[0] and "Row 11 alone fixes" in notes[1]

@@ -73,7 +73,24 @@ def answer(
     given = [described(guess) for guess, fault in zip(guesses, faults, strict=True) if not fault]
     fit = assembled(question, best, steps, rivals, given, stopped, rows.places[assessor.outliers()], domain)
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
+    notes += tuple(_notes_on_rows(question, rows, best, assessor.unchecked()))
     return with_weights_noted(replace(fit, notes=notes, seconds=seconds), front.likelihood)
+
+
+def _notes_on_rows(question: Question, rows: Data, best: Formula, unchecked: Ints) -> Iterator[str]:
+    if len(unchecked) == 1:  # more are a design with few rows to spare
+        label = question.table.outlier_labels(rows.places[unchecked])[-1]
+        yield (
+            f"Row {label} alone fixes a part of this formula, so the other rows cannot check it. "
+            "Make sure that it is no mistake."
+        )
+    fitted = len(constants(best.tree))
+    worth = round(best.spare_rows + fitted)
+    if fitted and best.verdict != EXACT and worth < rows.count - 1:
+        yield (
+            f"Neighbouring rows depart from the formula together, so the {rows.count:,} rows count as about "
+            f"{worth:,} in the constants' errors."
+        )
 
 
 def _under_other_noises(rows: Data, front: ParetoFront) -> Iterator[ParetoFront]:

@@ -21,6 +21,7 @@ DIGIT_BITS = 10.0  # what a constant's digits cost where no residual can say
 
 _POLE_BITS = 12.0  # a pole among the rows is seldom a law, and always a danger to predictions
 _STAND_IN_BITS = 6.0  # a sliver of a wave can pass for any gentle curve
+_GREATEST_EXPONENT = 1e3
 _ROWS_A_CYCLE = 3  # with fewer, a wave of any frequency can be made to fit
 
 
@@ -102,8 +103,10 @@ def danger_bits(data: Data, tree: Node) -> float:
     """The price of what makes predictions between the rows wild: a pole, or a wave that they leave loose."""
     nodes = postorder(tree)
     fitted_powers = [node.args for node in nodes if node.op == "pow" and node.args[1].op == "const"]
+    # On a negative base an exponent cannot be fitted. One that has run away fits the row where its base is 1.
     is_stuck = any(base.op == "var" and base.value not in data.space.positive for base, _ in fitted_powers)
-    if is_stuck and not data.space.has_template:  # on a negative base, an exponent cannot be fitted
+    has_run_away = any(abs(exponent.value) > _GREATEST_EXPONENT for _, exponent in fitted_powers)
+    if (is_stuck or has_run_away) and not data.space.has_template:
         return math.inf
     divisors = [node.args[1] for node in nodes if node.op == "div" and node.args[1].args]
     divisors += [Node("cos", node.args) for node in nodes if node.op == "tan"]
@@ -118,7 +121,7 @@ def danger_bits(data: Data, tree: Node) -> float:
         return 0.0
     values = evaluate([data.space.encode(node) for node in factors + phases], data.rows)
     low, high = values.min(axis=1), values.max(axis=1)
-    cycles = (high - low)[len(factors) :] / (2 * math.pi)
+    cycles = (high[len(factors) :] - low[len(factors) :]) / (2 * math.pi)
     if (cycles > max(data.count / _ROWS_A_CYCLE, 2)).any() and not data.space.has_template:
         return math.inf
     has_pole = ((low < 0) & (high > 0))[: len(factors)].any()

@@ -15,6 +15,7 @@ from lawsmith.kernels.program import Rows
 from lawsmith.model.breaks import break_constraints
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
+from lawsmith.model.dependence import Level, drifting, lack_of_fit
 from lawsmith.model.exactness import Exactness
 from lawsmith.model.fit import predict
 from lawsmith.model.hypothesis import rounding_noise
@@ -22,7 +23,6 @@ from lawsmith.model.likelihoods.base import Likelihood, chi_square_excess, root_
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.model.likelihoods.input_errors import InputErrors
 from lawsmith.model.pinning import with_exact
-from lawsmith.model.replicates import lack_of_fit
 from lawsmith.model.uncertainty import ERROR_ROWS, Uncertainty, given_pins, uncertainty, without_dust
 from lawsmith.results.formula import Formula
 from lawsmith.results.frame import Frame
@@ -34,6 +34,7 @@ from lawsmith.results.writing import write
 # Standard deviations by which the scatter may exceed the user's error bars, before the constants' errors
 # are taken from the scatter instead.
 _BARS_DOUBTED = 2.5
+_UNCHECKED = 0.99  # a leverage, at which the other rows foretell this one to ten times the noise
 _MOST_LEVERAGE = 1 - 1e-6  # a row that alone fixes a constant would have an infinite error when left out
 
 
@@ -78,11 +79,8 @@ class Assessor:
             inner = frame.inward(tree)
         prediction = self._predict(candidate)
         leaves, factor = constants(tree), frame.conversions[-1].factor
-        level = error_level(table, likelihood, prediction, len(leaves))
-        spare_rows = likelihood.effective_rows - len(leaves) - (likelihood.outlier is not None)
         lack = lack_of_fit(table, likelihood, candidate.tree, prediction)
-        if lack and lack.level > level and isinstance(likelihood, Gaussian):
-            level, spare_rows = lack
+        level, spare_rows = self._level(prediction, len(leaves), lack)
         errors, lone, correlations, leverage = self._uncertainty(inner, level, prediction)
         if candidate.exactness == Exactness.TO_ARITHMETIC:
             tree, inner = without_dust(tree), without_dust(inner)
@@ -125,8 +123,24 @@ class Assessor:
             return np.empty(0, int)
         return self.likelihood.outliers(self._predict(self.best), self.best.parameters)
 
+    def unchecked(self) -> Ints:
+        """The rows that the best formula would pass through, whatever their values."""
+        if self.best.exactness or self._few is not self.table:
+            return np.empty(0, int)
+        leverage = self._uncertainty(self.plain(self.best.tree), 1.0, self._predict(self.best)).leverage
+        return np.flatnonzero(leverage > _UNCHECKED)
+
     def _predict(self, candidate: Candidate) -> Floats:
         return predict(self.table, self.table.space.encode(candidate.tree))
+
+    def _level(self, prediction: Floats, parameters: int, lack: Level | None) -> Level:
+        """Under `auto`, it allows for rows that share their errors."""
+        table, likelihood = self.table, self.likelihood
+        freedom = likelihood.effective_rows - parameters - (likelihood.outlier is not None)
+        plain = Level(error_level(table, likelihood, prediction, parameters), freedom)
+        if not isinstance(likelihood, Gaussian):
+            return plain
+        return max(plain, lack or drifting(table, likelihood, prediction, parameters) or plain)
 
     def _levels(self, level: float, prediction: Floats, parameters: int) -> Floats | float:
         """Least squares may have been asked for though the noise is uneven. Each row then has its own."""

@@ -202,7 +202,10 @@ def is_usual(family: Family) -> bool:
     if family.outer:
         others = [part for part in family.curves if Use.INNER not in part.curve.use]
         is_season = len(family.operands) == len(others) == 1 and Use.WAVE in others[0].curve.use
-        if others and not is_season:
+        is_exponential = family.outer.curve == EXPONENTIAL and [part.curve for part in family.curves] == [
+            LINE
+        ]
+        if (others and not is_season) or is_exponential:  # which has a name of its own
             return False
     for operand in family.operands:
         counts = Counter(part.curve for part in family.curves if part.operand == operand)
