@@ -250,3 +250,11 @@ def test_a_row_that_alone_fixes_a_term_is_named():
     slipped = np.append(X[:-1], 10 * X[-1])
     notes = [" ".join(fit(x, y, template="a + b*x + c*x**2").result_.notes) for x in (X, slipped)]
     assert "alone" not in notes[0] and "Row 11 alone fixes" in notes[1]
+
+
+@pytest.mark.parametrize("corner", [[], [(6, 50)]])
+def test_columns_that_were_varied_one_at_a_time_are_named(corner):
+    a, b = np.transpose([*((a, 30) for a in range(1, 7)), *((3, b) for b in (10, 20, 40, 50)), *corner])
+    y = 5 + 3 * a + 0.2 * b + 0.1 * noise(len(a))
+    notes = SymbolicRegressor(effort=0.02, n_jobs=1).fit({"a": a, "b": b}, y).result_.notes
+    assert any("a and b were varied one at a time" in note for note in notes) == (not corner)

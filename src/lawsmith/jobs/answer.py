@@ -9,34 +9,19 @@ import numpy as np
 from lawsmith.archives.formulas import FormulaArchive
 from lawsmith.archives.pareto import ParetoFront, pareto_optimal
 from lawsmith.arrays import Floats, Ints
-from lawsmith.expressions.tree import constants, variables
 from lawsmith.jobs.knowledge import in_columns, unnamed
+from lawsmith.jobs.notes import notes_on_form, notes_on_rows, notes_on_weights
 from lawsmith.jobs.question import Question
 from lawsmith.model.candidate import Candidate, measure, remeasure
 from lawsmith.model.data import Data
 from lawsmith.model.evidence import is_logarithmic
 from lawsmith.model.fit import CLOSE
-from lawsmith.model.likelihoods.base import Likelihood
-from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.results.assessment import Assessor
 from lawsmith.results.averaging import PLAUSIBLE_ODDS, averaged
-from lawsmith.results.equation import APPROXIMATE, EXACT
-from lawsmith.results.formula import HAS_RIVALS, NOTHING_FOUND, Fit, Formula
+from lawsmith.results.formula import Fit, Formula
 from lawsmith.results.intervals import Domain
-from lawsmith.results.runs import ByRun
-from lawsmith.tables.time_columns import is_time
 
 _COMPARED_ROWS = 256  # on which forms are compared with each other
-_DOUBTFUL = 0.3  # a probability
-_FEW_SPARE_ROWS = 5  # beyond the constants
-_OUTLIER_NOTE = (
-    "The outlier is taken for a mistake, and counts for next to nothing in the fit and its errors. "
-    "Check that row. To count every row alike, set the loss to squared."
-)
-_FLOOR_NOTE = (
-    "The rows with the smallest error bars scatter more than those bars allow, so a floor was added to all "
-    "bars. To weigh the rows by the bars alone, set the loss to squared."
-)
 
 
 def summary(question: Question, archive: FormulaArchive) -> str:
@@ -73,24 +58,11 @@ def answer(
     given = [described(guess) for guess, fault in zip(guesses, faults, strict=True) if not fault]
     fit = assembled(question, best, steps, rivals, given, stopped, rows.places[assessor.outliers()], domain)
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
-    notes += tuple(_notes_on_rows(question, rows, best, assessor.unchecked()))
-    return with_weights_noted(replace(fit, notes=notes, seconds=seconds), front.likelihood)
-
-
-def _notes_on_rows(question: Question, rows: Data, best: Formula, unchecked: Ints) -> Iterator[str]:
-    if len(unchecked) == 1:  # more are a design with few rows to spare
-        label = question.table.outlier_labels(rows.places[unchecked])[-1]
-        yield (
-            f"Row {label} alone fixes a part of this formula, so the other rows cannot check it. "
-            "Make sure that it is no mistake."
-        )
-    fitted = len(constants(best.tree))
-    worth = round(best.spare_rows + fitted)
-    if fitted and best.verdict != EXACT and worth < rows.count - 1:
-        yield (
-            f"Neighbouring rows depart from the formula together, so the {rows.count:,} rows count as about "
-            f"{worth:,} in the constants' errors."
-        )
+    notes += (
+        *notes_on_rows(question, rows, best, assessor.unchecked()),
+        *notes_on_weights(best, front.likelihood),
+    )
+    return replace(fit, notes=notes, seconds=seconds)
 
 
 def _under_other_noises(rows: Data, front: ParetoFront) -> Iterator[ParetoFront]:
@@ -102,16 +74,6 @@ def _under_other_noises(rows: Data, front: ParetoFront) -> Iterator[ParetoFront]
             other.choose([form._replace(probability=odds * form.probability)])
             if other:
                 yield other
-
-
-def with_weights_noted(fit: Fit, likelihood: Likelihood) -> Fit:
-    """Where `auto` has not weighed the rows as the user would expect."""
-    if fit.best.verdict == EXACT or not isinstance(likelihood, Gaussian):
-        return fit
-    notes = [_OUTLIER_NOTE] * (likelihood.outlier is not None) + [_FLOOR_NOTE] * bool(
-        likelihood.intrinsic.size
-    )
-    return replace(fit, notes=(*fit.notes, *notes))
 
 
 def _fault(guess: Candidate, rows: Data) -> str:
@@ -156,7 +118,7 @@ def assembled(
         question.frame.texts,
         domain.ranges,
         table.outlier_labels(outliers),
-        (*table.notes, *measured.notes, *_notes(question, best, has_rivals)),
+        (*table.notes, *measured.notes, *notes_on_form(question, best, has_rivals)),
         getattr(settings.loss, "__name__", str(settings.loss)),
         template=settings.template or "",
         bars=measured.columns,
@@ -189,27 +151,3 @@ def _fitted_guesses(question: Question, rows: Data, front: ParetoFront) -> Itera
     for trees in question.readings:
         fitted = (measure(rows, front.likelihood, unnamed(tree, keep_ties=True), CLOSE) for tree in trees)
         yield min(fitted, key=lambda candidate: candidate.spread)
-
-
-def _only_describes(best: Formula) -> bool:
-    return best.verdict == APPROXIMATE or (best.verdict != EXACT and best.probability < _DOUBTFUL)
-
-
-def _notes(question: Question, best: Formula, has_rivals: bool) -> Iterator[str]:
-    if not variables(best.tree) and isinstance(best, ByRun):
-        yield f"The runs differ in their level of {best.target}, but no formula explains more within them."
-    elif not variables(best.tree) and np.ptp(question.y):
-        yield f"{NOTHING_FOUND}: no formula explains {best.target} better than a constant does."
-    elif has_rivals:
-        yield f"{HAS_RIVALS}, and these rows cannot tell which is right."
-    if best.size > 1 and question.whole.count - len(constants(best.tree)) < _FEW_SPARE_ROWS:
-        yield "With so few rows to spare, treat the formula as a suggestion."
-    if len(best.columns) == 1 and is_time(question.table, best.columns[0]) and _only_describes(best):
-        yield (
-            f"This only describes {best.target} against time. Its law may be a differential equation: "
-            "try lawsmith dynamics, or DynamicsFinder."
-        )
-    for index in variables(best.numeric_tree) if not question.settings.template else ():
-        column = question.X[index]
-        if ((column == column.min()) | (column == column.max())).all() and np.ptp(column):
-            yield f"{best.names[index]} takes only two values, so these rows cannot show its form."

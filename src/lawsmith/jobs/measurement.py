@@ -14,6 +14,7 @@ from lawsmith.jobs.counting import may_be_counts
 from lawsmith.jobs.setup import listed
 from lawsmith.tables import Table
 from lawsmith.tables.bar_columns import UNDO, bar_columns, bars_in
+from lawsmith.tables.computed_columns import computed_columns
 from lawsmith.tables.names import split_header
 from lawsmith.tables.repeats import likely_repeats
 from lawsmith.wording import counted, quoted
@@ -109,6 +110,20 @@ def with_bars_of_table(
         columns={str(owner): name for name, owner in named.items() if owner},
         notes=tuple(notes),
     )
+
+
+def without_computed(
+    given: Measurement, table: Table, inputs: Sequence[str], target: str, settings: Settings
+) -> tuple[list[str], Measurement]:
+    """The inputs that were not computed from the target, unless no others are left."""
+    free = [name for name in inputs if not _is_spoken_for(name, Measurement(), settings)]
+    computed = computed_columns(table, free, target)
+    if len(computed) in (0, len(inputs)):
+        return list(inputs), given
+    note = f"Left out {quoted(computed)}, as computed from {target!r}. To use such a column, rename it."
+    x_sigma = {name: bars for name, bars in given.x_sigma.items() if name not in computed}
+    kept = [name for name in inputs if name not in computed]
+    return kept, given._replace(x_sigma=x_sigma, notes=(*given.notes, note))
 
 
 def bars_in_use(

@@ -8,8 +8,9 @@ import numpy as np
 
 from lawsmith.archives.pareto import pareto_optimal
 from lawsmith.expressions.tree import size
-from lawsmith.jobs.answer import assembled, domain_of, with_table_facts, with_weights_noted
+from lawsmith.jobs.answer import assembled, domain_of, with_table_facts
 from lawsmith.jobs.knowledge import in_columns
+from lawsmith.jobs.notes import notes_on_weights
 from lawsmith.jobs.question import Question
 from lawsmith.model.runs.hypothesis import Hypothesis
 from lawsmith.plans.runs.posterior import RunPosterior
@@ -55,7 +56,7 @@ class RunAnswer:
         fit = assembled(
             self.question, best, front, rivals, given, stopped, self.rows.places[wild], self.domain
         )
-        return with_weights_noted(fit, likelihood)
+        return replace(fit, notes=(*fit.notes, *notes_on_weights(fit.best, likelihood)))
 
 
 def _probable(posterior: RunPosterior) -> list[tuple[Hypothesis, float]]:
