@@ -302,3 +302,24 @@ def test_a_state_that_only_scatters_has_no_rate():
     equations = found(table.assign(z=np.random.default_rng(1).normal(5, 0.1, 30))).equations_
     assert terms(equations["x'"]) == pytest.approx({"x": -0.5}, rel=0.03)
     assert equations["z'"].to_sympy() == 0
+
+
+def test_a_steady_rate_is_dynamics():
+    t = np.linspace(0, 10, 12)
+    finder = found({"t": t, "x": 3 + 2 * t + np.random.default_rng(0).normal(0, 0.1, 12)})
+    assert float(finder.equations_["x'"].to_sympy()) == pytest.approx(2, rel=0.02)
+
+
+def test_runs_at_different_steady_speeds_have_no_acceleration():
+    t, run = np.tile(np.linspace(0, 10, 12), 3), np.repeat([1, 2, 3], 12)
+    x = 3 + run * t + np.random.default_rng(0).normal(0, 0.1, 36)
+    finder = found(pd.DataFrame({"t": t, "x": x, "run": run}), group="run")
+    assert finder.equations_["x''"].to_sympy() == 0 and "x'' = 0" in finder.summary()
+
+
+def test_a_fall_from_rest_may_have_a_constant_acceleration():
+    t = np.linspace(0, 1.1, 12)
+    finder = found({"t": t, "x": 4.9 * t**2 + np.random.default_rng(0).normal(0, 0.01, 12)})
+    forms = [each for each in (finder.result_.best, *finder.result_.rivals) if each.probability > 0.1]
+    (fall,) = (each.equations[0] for each in forms if each.order == 2)
+    assert len(forms) == 2 and float(fall.to_sympy()) == pytest.approx(9.8, rel=0.02)

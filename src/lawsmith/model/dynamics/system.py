@@ -16,6 +16,7 @@ from lawsmith.expressions.tree import (
     chain,
     const,
     postorder,
+    power,
     skeleton,
     transform,
 )
@@ -94,4 +95,9 @@ def _price_free(shape: Node) -> Node:
     def unsigned(node: Node) -> Node:
         return node.args[0] if node.op == "neg" else node._replace(op="add") if node.op == "sub" else node
 
-    return transform(skeleton(thawed(shape)), unsigned)
+    def as_usual(node: Node) -> Node:  # an exponent that has become exact, as in x**(1/2) for sqrt(x)
+        return (
+            power(node.args[0], node.args[1].value) if node.op == "pow" and node.args[1].op == "num" else node
+        )
+
+    return transform(skeleton(thawed(transform(shape, as_usual))), unsigned)

@@ -12,7 +12,7 @@ from lawsmith.engine.task import Task
 from lawsmith.expressions.tree import Node, constants
 from lawsmith.model.dynamics.series import Series
 from lawsmith.model.dynamics.shooting import SystemFit
-from lawsmith.model.dynamics.system import thawed
+from lawsmith.model.dynamics.system import shapes_of, thawed
 from lawsmith.model.evidence import probabilities
 from lawsmith.proposers.rates.systems import enlarged, fit_systems, merged, shorter_rates, substituted
 
@@ -112,8 +112,11 @@ def _refit(archive: SystemArchive, system: Node, path: Floats) -> None:
 def ranked_forms(archive: SystemArchive) -> list[tuple[SystemFit, float]]:
     """Each with its probability, the best first. There are none if nothing beats standing still."""
     ranked, length = archive.ranked(), archive.evidence.length
+    is_steady = not any(map(shapes_of, ranked[0].system.args))
+    if is_steady and len(archive.series.bounds) == 2 and 1 in archive.orders:
+        ranked = archive.ranked(1)  # of one run, x' = c says more than x'' = 0
     best = ranked[0]
-    if best.system == archive.still.system or length(best) > length(archive.still) - _SIGNIFICANT_BITS:
+    if length(best) > length(archive.still) - _SIGNIFICANT_BITS:
         return []
     if best.spreads.max() < EXACT_SPREAD:
         return [(best, 1.0)]

@@ -84,6 +84,7 @@ class DynamicsPlan:
         is_explained = context.archive.is_explained(leader)
         if is_explained and leader.bits < 1.5 * _SHORT_BITS * len(leader.spreads):
             self._postponed = []
+            yield from rounds_of([[Step(systems.uniform_acceleration)]], context)
         elif context.cycle or not (is_explained or max(self._left_by_first_order()) < _UNEXPLAINED):
             context.orders, self._postponed = self._postponed, []
             yield from rounds_of(CYCLE, context)

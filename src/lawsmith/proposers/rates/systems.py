@@ -9,7 +9,7 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.contexts.dynamics import DynamicsContext, Fits, Proposal
 from lawsmith.engine.task import Task
-from lawsmith.expressions.tree import Node, const, constants, size, substitute, var
+from lawsmith.expressions.tree import ONE, Node, const, constants, size, substitute, var
 from lawsmith.expressions.values import values
 from lawsmith.features.rate_terms import monomials
 from lawsmith.model.dynamics.polish import polish
@@ -180,6 +180,18 @@ def _tasks(context: DynamicsContext, order: int, systems: Sequence[Node]) -> lis
     ]
     run = partial(fit_systems, stages=stages, path=path)
     return [Task(partial(run, systems=fresh[k : k + _A_TASK])) for k in range(0, len(fresh), _A_TASK)]
+
+
+def uniform_acceleration(context: DynamicsContext) -> list[Task]:
+    """If the motion quickens. A fall from rest also obeys x' = k*sqrt(x), the law of a draining tank."""
+    archive, series = context.archive, context.series
+    path = series.smoothed_path(2)
+    first, last = np.abs(path[len(series.values) :, [0, series.bounds[1] - 1]]).T
+    if (last <= first).all():
+        return []
+    system = system_of(rate_of([(const(1.0), ONE)]) for _ in series.values)
+    stages = [(archive.evidence, archive.evidence.length(archive.leader()))]
+    return [Task(partial(fit_systems, stages=stages, systems=[system], path=path))]
 
 
 def fit_systems(
