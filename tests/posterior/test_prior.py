@@ -99,3 +99,10 @@ def test_a_mean_is_not_taken_for_a_round_number():
 def test_a_huge_exponent_is_no_cheaper_for_being_whole():
     prior = Space((None,), None, Language.of(), True, frozenset({0})).prior
     assert prior.oddity_bits(parse("x**22", "x")) > prior.oddity_bits(parse("x**4", "x")) + 4
+
+
+def test_no_quick_wave_is_drawn_through_a_few_repeated_settings():
+    space = Space((None, None), None, Language.of(), True, frozenset({0, 1}))
+    data = Data(space, np.array([COLUMNS[0], COLUMNS[1].round()]), NOISE, np.ones(40), None, np.arange(40))
+    waves = (call("cos", call("mul", const(10.0), var(column))) for column in (0, 1))
+    assert [danger_bits(data, wave) < np.inf for wave in waves] == [True, False]

@@ -249,3 +249,29 @@ def test_ctrl_c_keeps_the_best_so_far(step, monkeypatch):
     monkeypatch.setattr(f"lawsmith.jobs.runs.{step}", interrupt)
     result = regressor(effort=0.05).fit(*enzymes()).result_
     assert (result.stopped, result.best.labels) == ("interrupted", list(VMAX))
+
+
+@pytest.mark.parametrize("name", ["subject", "Trial", "tree_id"])
+def test_runs_may_be_numbered(name, tmp_path, capsys):
+    table, v = enzymes({101: 50.0, 102: 30.0, 103: 70.0})
+    table = table.rename(columns={"enzyme": name})
+    model = regressor().fit(table, v)
+    assert (model.best_.form, model.best_.group) == ("Vmax*S/(Km + S)", name)
+    assert model.predict(table) == pytest.approx(v, abs=3)
+    table.assign(v=v).to_csv(path := tmp_path / "rates.csv", index=False)
+    main(["fit", str(path), "--target", "v", "--effort", "0.12", "--jobs", "1"])
+    assert "Vmax*S/" in capsys.readouterr().out
+
+
+def test_a_numbering_stays_an_input_where_it_is_needed():
+    table, v = enzymes({1: 20.0, 2: 40.0, 3: 60.0})
+    table = table.rename(columns={"enzyme": "run"})
+    assert regressor(template="a*run*S/(K + S)").fit(table, v).best_.columns == ("run", "S")
+    assert regressor().fit(table[["run"]], 3 * table.run + v / 1000).best_.columns == ("run",)
+
+
+def test_runs_are_seen_behind_the_misfit_of_the_pooled_formula():
+    t, plate = np.tile(np.arange(12.0), 3), np.repeat([0, 1, 2], 12)
+    y = 1.2 / (1 + np.exp(-(t - 4 - 1.5 * plate) / 1.1)) + np.random.default_rng(1).normal(0.05, 0.02, 36)
+    table = pd.DataFrame({"plate": [f"P{each}" for each in plate], "t": t})
+    assert regressor(effort=0.5).fit(table, y).predict(table) == pytest.approx(y, abs=0.1)

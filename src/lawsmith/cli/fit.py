@@ -24,7 +24,7 @@ def run(options: Namespace) -> None:
         earlier_loss = next((fit.loss_name for fit in earlier.values()), "")
         if not options.loss and earlier_loss in LOSSES:
             settings = replace(settings, loss=earlier_loss)
-        table, roles = _read(options, earlier, assume_degrees=not settings.has_given_formula)
+        table, roles = _read(options, earlier, heed_names=not settings.has_given_formula)
         inputs = [name for name in table.names if name not in (*roles.targets, *roles.columns(table.names))]
         weight = table.column(roles.weight) if roles.weight else None
         bars, trials = roles.bars_on(table), roles.trials_on(table)
@@ -61,7 +61,7 @@ def run(options: Namespace) -> None:
                 deliver(list(fits.values()), with_shares(shown, list(fits), trials), options, kept)
 
 
-def _read(options: Namespace, earlier: dict[str, Fit], assume_degrees: bool) -> tuple[Table, Roles]:
+def _read(options: Namespace, earlier: dict[str, Fit], heed_names: bool) -> tuple[Table, Roles]:
     group = group_of(options, earlier.values())
     frame = read_frame(options, keep_text=bool(group))
     roles = roles_of(options, frame, list(earlier))
@@ -76,7 +76,7 @@ def _read(options: Namespace, earlier: dict[str, Fit], assume_degrees: bool) -> 
         units=units,
         earlier=earlier.values(),
         group=group,
-        assume_degrees=assume_degrees,
+        heed_names=heed_names,
     )
     if not roles.repeats:
         return read(ignore=ignored, require=needed), roles

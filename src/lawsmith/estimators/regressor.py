@@ -103,7 +103,7 @@ class SymbolicRegressor(RegressorMixin, SearchEstimator):
                 "SymbolicRegressor requires y to be passed, but the target y is None; see LawFinder"
             )
         settings, (targets, several) = self._settings(), named_targets(y, X)
-        read = partial(self._table, X, assume_degrees=not settings.has_given_formula)
+        read = partial(self._table, X, heed_names=not settings.has_given_formula)
         if self.repeats:
             name = common_name(list(targets), names_in(X) or [])
             tables = [read({column: cells}) for column, cells in targets.items()]

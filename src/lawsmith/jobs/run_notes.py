@@ -22,4 +22,4 @@ def notes_on_labels(table: Table, group: str | None, explained: str | None = Non
             yield f"No constant was found to differ between the {runs} of {name!r}."
         elif name not in table.names:
             reason = f"the runs are those of {group!r}" if group else "no constant differs with it"
-            yield f"Column {name!r} was left out: it holds text, and {reason}."
+            yield f"Column {name!r} was left out: it holds labels, and {reason}."

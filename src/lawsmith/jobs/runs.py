@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lawsmith.arrays import Floats
 from lawsmith.engine.budget import WORK_PER_EFFORT, Budget
 from lawsmith.errors import LawsmithError
 from lawsmith.expressions.tree import Node, constants, size, variables
@@ -18,7 +19,7 @@ from lawsmith.jobs.setup import Progress, Watcher, over_columns
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
 from lawsmith.model.fit import predict
-from lawsmith.model.likelihoods.base import Likelihood
+from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.model.likelihoods.poisson import Poisson
 from lawsmith.model.noise import FEW_ROWS, likelihood_of
@@ -143,7 +144,7 @@ class RunJob:
             posterior, data = self._screened(runs, pooled), runs.data
             if posterior.ranked and self._gain(posterior) > 0:
                 gains[group] = self._gain(posterior)
-            elif kinship(runs, data.y - predict(data, data.space.encode(pooled[0].tree))) > _AKIN:
+            elif kinship(runs, _least_residuals(data, pooled[:_POOLED])) > _AKIN:
                 gains[group] = 0.0
         return max(gains, key=gains.__getitem__, default=None)
 
@@ -270,6 +271,12 @@ class RunJob:
             by_run=self.by_run,
             laws_of_constants=tuple(self.laws),
         )
+
+
+def _least_residuals(data: Data, pooled: Sequence[Candidate]) -> Floats:
+    """Beside the runs' differences a plain formula may be the likeliest, but its misfit would hide them."""
+    residuals = (data.y - predict(data, data.space.encode(each.tree)) for each in pooled)
+    return min(residuals, key=lambda each: np.nan_to_num(root_mean_square(each), nan=np.inf))
 
 
 def _are_confounded(runs: Runs) -> bool:

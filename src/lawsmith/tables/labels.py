@@ -1,6 +1,7 @@
 """Columns that say which run each row belongs to."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
@@ -14,6 +15,12 @@ from lawsmith.errors import LawsmithError
 from lawsmith.tables.containers import Cells, Source
 from lawsmith.tables.measure import measure
 from lawsmith.tables.names import find_column, header_units
+
+_MOST_TRIALS = 5  # more are likelier a true input, as in a learning curve
+_RUN_NAME = re.compile(
+    r"(?i)(run|sample|subject|patient|participant|animal|specimen|batch|lot|group|series|experiment|site|plate"
+    r"|trial|rep|replicate|id)([_ .]?(id|no\.?|nr|number|#))?|.+[_ .]id"
+)
 
 
 class Labels(NamedTuple):
@@ -98,6 +105,19 @@ def label_columns(
         raise LawsmithError(f"no two rows have the same {name!r}; each row of a run needs the run's label")
     has_unit = name in units or cells.unit or name in header_units((name,))
     return name, {name: labels}, set() if _measure_something(labels, bool(has_unit)) else {name}
+
+
+def run_numbers(source: Source, taken: set[str], units: Mapping[str, str]) -> dict[str, Labels]:
+    """Columns of whole numbers that are named as labels, such as `subject`; if others are left as inputs."""
+    free = [name for name in source.names if name not in taken and not _may_be_labels(name, source)]
+    found = {}
+    for name in free:
+        if name not in units and _RUN_NAME.fullmatch(name.strip()):
+            labels = labels_in(source.cells(name))
+            is_course = "trial" in name.lower() and len(labels.names) > _MOST_TRIALS
+            if labels.has_runs and all(map(str.isdigit, labels.names)) and not is_course:
+                found[name] = labels
+    return found if len(found) < len(free) else {}
 
 
 def _may_be_labels(name: str, source: Source) -> bool:

@@ -13,7 +13,7 @@ from lawsmith.dimensions.units import describe_unit, means_unknown
 from lawsmith.errors import LawsmithError
 from lawsmith.tables.containers import Source, cells_of, paired
 from lawsmith.tables.gap_codes import gap_codes
-from lawsmith.tables.labels import Labels, label_columns
+from lawsmith.tables.labels import Labels, label_columns, run_numbers
 from lawsmith.tables.measure import (
     Measured,
     Reading,
@@ -106,14 +106,15 @@ def numeric_table(
     extra: Mapping[str, Any] | None = None,
     earlier: Iterable[Any] = (),
     group: str | None = None,
-    assume_degrees: bool = False,
+    heed_names: bool = False,
 ) -> Table:
     """The numeric columns and complete rows of a data frame, a mapping of columns or a 2-D array.
 
     `units` override those found in the data, and `"*"` covers the columns with none. The columns in
     `require` must hold numbers. `extra` columns, such as a target given apart, are appended. A search
     that goes on from `earlier` results counts time from the same origins. `group` names the column that
-    labels runs, or is `"auto"` for any that may. `assume_degrees` is for angles that have no unit.
+    labels runs, or is `"auto"` for any that may. With `heed_names`, a column with no unit may be taken
+    by its name for an angle in degrees, or for the numbers of runs.
     """
     source = Source(data, extra)
     known = [*source.names, *source.text]
@@ -122,14 +123,19 @@ def numeric_table(
     if clash := sorted(needed & ignored):
         raise LawsmithError(f"column {clash[0]!r} is needed, so it cannot be ignored")
     bars = recorded(data, "bars", dict)  # split off ± cells, and no inputs
-    group, labels, counting = label_columns(source, group, ignored, needed, given_units(units, known))
+    given, in_use = given_units(units, known), {name for result in earlier for name in result.ranges}
+    numberings = (
+        run_numbers(source, ignored | needed | in_use, given) if heed_names and group == "auto" else {}
+    )
+    group, labels, counting = label_columns(source, group, ignored, needed, given)
+    labels, counting = labels | numberings, counting | {*numberings}
     texts = [name for name in recorded(data, "text", list) if name in source.names and name not in needed]
     left_out = ignored | ({*bars.values()} - needed) | counting | {*texts}
     chosen = [name for name in source.names if name not in left_out]
     if len(chosen) > MAX_COLUMNS:
         raise LawsmithError(f"a table may have {MAX_COLUMNS} columns in use; this one has {len(chosen):,}")
 
-    notes, given = source.notes, given_units(units, known)
+    notes = source.notes
     if unused := [name for name in texts if name not in (*labels, *ignored)]:
         notes.append(f"Left out {counted(len(unused), 'text column')}: {quoted(unused)}.")
     given = {bar: given[name] for name, bar in bars.items() if name in given} | given
@@ -143,7 +149,7 @@ def numeric_table(
         notes += column.notes
         if column.values is not None:
             is_unstated = not (column.unit or column.is_time or given.keys() & {name, "*"})
-            if assume_degrees and is_unstated and is_in_degrees(name, column.values):
+            if heed_names and is_unstated and is_in_degrees(name, column.values):
                 column = column._replace(unit="deg")
                 notes.append(f"Column {name!r} is taken as an angle in degrees. If it is not, give its unit.")
             columns[name] = _with_unit(name, column, given, notes)
