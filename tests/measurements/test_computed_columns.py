@@ -46,3 +46,40 @@ def test_a_template_may_use_a_computed_column():
 def test_a_calculation_under_another_name_gets_a_warning():
     notes = [" ".join(fit({"L": L} | more).result_.notes) for more in ({"ten swings": 10 * T}, {})]
     assert "calculation" in notes[0] and "calculation" not in notes[1]
+
+
+def test_the_source_of_a_computed_target_is_no_input():
+    assert fit({"L": L, "k": np.exp(T).round(3)}, target="ln k").best_.columns == ("L",)
+
+
+def test_the_trials_behind_a_mean_are_no_inputs():
+    scatter = np.random.default_rng(1).normal(0, 0.1, (3, len(T)))
+    trials = (10 * T + scatter - scatter.mean(axis=0)).round(2)
+    sheet = {"L": L, "Average": trials.mean(axis=0).round(2)} | {
+        f"Trial {n}": trials[n - 1] for n in (1, 2, 3)
+    }
+    assert fit(sheet).best_.form == "A*sqrt(L)"
+
+
+def test_repeated_readings_of_a_true_input_stay():
+    readings = T / 3 + np.random.default_rng(1).normal(0, 0.003, len(T))
+    first, second = readings + np.random.default_rng(2).normal(0, 0.003, (2, len(T)))
+    assert {"x1", "x2"} & {*fit({"x1": first, "x2": second, "n": np.arange(11) % 3}).best_.columns}
+
+
+def test_the_mean_of_repeats_is_no_input_for_them():
+    trials = pd.DataFrame(
+        np.random.default_rng(1).normal(T, 0.01, (3, len(T))).T, columns=["T1", "T2", "T3"]
+    ).round(3)
+    sheet = {"L": L, "mean": trials.mean(axis=1).round(3), "mean^2": (trials.mean(axis=1) ** 2).round(3)}
+    assert SymbolicRegressor(effort=0.03, n_jobs=1, repeats=True).fit(sheet, trials).best_.columns == ("L",)
+
+
+@pytest.mark.parametrize("repeats", [2, 3, 10])
+def test_a_proportion_is_not_taken_for_the_mean_of_its_repeats(repeats):
+    for seed in range(3):
+        trials = np.random.default_rng(seed).normal(3 * L, 0.05, (repeats, len(L))).T
+        model = SymbolicRegressor(effort=0.01, n_jobs=1, repeats=True)
+        assert model.fit(
+            {"L": L, "n": np.arange(11) % 3}, pd.DataFrame(trials).add_prefix("y")
+        ).best_.columns == ("L",)

@@ -14,7 +14,7 @@ from lawsmith.jobs.counting import may_be_counts
 from lawsmith.jobs.setup import listed
 from lawsmith.tables import Table
 from lawsmith.tables.bar_columns import UNDO, bar_columns, bars_in
-from lawsmith.tables.computed_columns import computed_columns
+from lawsmith.tables.computed_columns import restating_columns
 from lawsmith.tables.names import split_header
 from lawsmith.tables.repeats import likely_repeats
 from lawsmith.wording import counted, quoted
@@ -112,18 +112,22 @@ def with_bars_of_table(
     )
 
 
-def without_computed(
+def true_inputs(
     given: Measurement, table: Table, inputs: Sequence[str], target: str, settings: Settings
 ) -> tuple[list[str], Measurement]:
-    """The inputs that were not computed from the target, unless no others are left."""
-    free = [name for name in inputs if not _is_spoken_for(name, Measurement(), settings)]
-    computed = computed_columns(table, free, target)
-    if len(computed) in (0, len(inputs)):
-        return list(inputs), given
-    note = f"Left out {quoted(computed)}, as computed from {target!r}. To use such a column, rename it."
-    x_sigma = {name: bars for name, bars in given.x_sigma.items() if name not in computed}
-    kept = [name for name in inputs if name not in computed]
-    return kept, given._replace(x_sigma=x_sigma, notes=(*given.notes, note))
+    """As `with_bars_of_table`, less the columns that restate the target, unless no others are left."""
+    quantities, measured = with_bars_of_table(given, table, inputs, target, settings)
+    free = [name for name in quantities if not _is_spoken_for(name, given, settings)]
+    restating = restating_columns(table, free, target)
+    if len(restating) in (0, len(quantities)):
+        return quantities, measured
+    others = [name for name in inputs if name not in restating]
+    quantities, measured = with_bars_of_table(given, table, others, target, settings)
+    note = (
+        f"Left out {quoted(restating)}, since a calculation ties {'them' if restating[1:] else 'it'} to "
+        f"{target!r}. To use such a column, rename it."
+    )
+    return quantities, measured._replace(notes=(*measured.notes, note))
 
 
 def bars_in_use(

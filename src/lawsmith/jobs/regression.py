@@ -23,7 +23,7 @@ from lawsmith.expressions.cases import has_cases
 from lawsmith.expressions.tree import Node, constants, var
 from lawsmith.jobs.answer import answer, summary
 from lawsmith.jobs.knowledge import unnamed
-from lawsmith.jobs.measurement import Measurement, with_bars_of_table, without_computed
+from lawsmith.jobs.measurement import Measurement, true_inputs
 from lawsmith.jobs.question import Question
 from lawsmith.jobs.setup import Progress, Watcher
 from lawsmith.jobs.shapes import contradictions
@@ -77,8 +77,7 @@ def find_formula(
         seed += len(earlier.front) + int(1e3 * earlier.seconds) * bool(settings.seconds)
     with np.errstate(all="ignore"):
         given = Measurement(sigma, x_sigma or {}, weight, trials)
-        inputs, measured = with_bars_of_table(given, table, inputs, target, settings)
-        inputs, measured = without_computed(measured, table, inputs, target, settings)
+        inputs, measured = true_inputs(given, table, inputs, target, settings)
         question = Question(replace(table, labels={}), inputs, target, settings, measured, earlier)
         regression = _Regression(question, method, budget, seed, watch)
         if not table.labels:

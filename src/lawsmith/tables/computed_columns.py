@@ -1,6 +1,6 @@
-"""Columns that a spreadsheet computed from the target, such as `T^2` or `ln(k)`, known by name and values.
+"""Columns that only restate the target: `T^2` beside `T`, `k` beside `ln k`, or the trials beside their mean.
 
-As inputs they would give the target back exactly, and hide its law.
+They are known by name and values. As inputs they would give the target back exactly, and hide its law.
 """
 
 import re
@@ -10,27 +10,61 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.tables.names import split_header
+from lawsmith.tables.repeats import sets_of_repeats
 from lawsmith.tables.table import Table
 
 _POWERS = (2, 3, 0.5, -0.5, -1, -2)
 _AGREEMENT = 0.01  # of a column's range, which allows for its rounding
-_ROWS = 4096  # enough to tell
+_AVERAGED = 0.6  # standard errors, in every row
+_CYCLES = (1, 5, 10, 20, 50, 100)  # that are timed together
 
 
-def computed_columns(table: Table, candidates: Sequence[str], target: str) -> list[str]:
-    def is_computed(name: str) -> bool:
-        y, column = table.column(target)[:_ROWS], table.column(name)[:_ROWS]
-        others = [table.column(other)[:_ROWS] for other in candidates if _names(table, name, other)]
-        return any(_is_multiple(column, form) for form in _forms(y, others))
+def restating_columns(table: Table, candidates: Sequence[str], target: str) -> list[str]:
+    sources = {target, *(name for name in candidates if _is_computed(table, target, name))}
+    if table.repeats:  # which stand one under another
+        rows, y = np.unique(np.asarray(table.row_labels, str), return_inverse=True)[1], table.column(target)
+        mean = (np.bincount(rows, y) / np.bincount(rows))[rows]
+        sources |= _averages(table, candidates, mean, y, len(table.repeats))
+    for repeats in sets_of_repeats(table, candidates):
+        readings = np.array([table.column(name) for name in repeats])
+        averages = _averages(table, [target, *candidates], readings.mean(axis=0), readings, len(repeats))
+        if sources & averages:
+            sources |= {*averages, *repeats}
+    return [
+        name
+        for name in candidates
+        if name in sources or any(_is_computed(table, name, source, candidates) for source in sources)
+    ]
 
-    return [name for name in candidates if _names(table, name, target) and is_computed(name)]
+
+def _averages(table: Table, names: Sequence[str], mean: Floats, readings: Floats, count: int) -> set[str]:
+    """The columns that hold the mean of so many repeats, or its share for one of several cycles.
+
+    They follow it more closely than its standard error would let a column that only obeyed a law.
+    """
+    limit = _AVERAGED * np.sqrt(np.mean(np.square(readings - mean)) / (count - 1))
+    return {
+        name
+        for name in names
+        for cycles in _CYCLES
+        if np.abs(cycles * table.column(name) - mean).max() < limit
+    }
+
+
+def _is_computed(table: Table, name: str, source: str, others: Sequence[str] = ()) -> bool:
+    """From the source, alone or with one of the others."""
+    if not _names(table, name, source):
+        return False
+    factors = [table.column(other) for other in others if _names(table, name, other)]
+    forms = _forms(table.column(source), factors)
+    return any(_misfit(table.column(name), form) < _AGREEMENT for form in forms)
 
 
 def _names(table: Table, name: str, other: str) -> bool:
     """Whether one column's name holds another's, as a word or with a function's name run on."""
     text, word = (split_header(each).without_unit if each in table.units else each for each in (name, other))
     pattern = rf"(?<![A-Za-z])(?i:ln|log|sqrt|inv)?{re.escape(word)}(?i:sq)?(?![A-Za-z])"
-    return name != other and bool(re.search(pattern, text))
+    return name != other and word in text and bool(re.search(pattern, text))
 
 
 def _forms(y: Floats, others: Sequence[Floats]) -> Iterator[Floats]:
@@ -39,6 +73,7 @@ def _forms(y: Floats, others: Sequence[Floats]) -> Iterator[Floats]:
     yield from (y**power * other**sign for other in others for power in (1, -1, 2) for sign in (1, -1))
 
 
-def _is_multiple(column: Floats, form: Floats) -> bool:
+def _misfit(column: Floats, form: Floats) -> float:
+    """How far a column is from a multiple of the form, at most, as a share of its range."""
     left = column - form * (form @ column) / (form @ form)
-    return bool(np.abs(left).max() < _AGREEMENT * np.ptp(column))
+    return float(np.abs(left).max() / np.ptp(column))

@@ -15,6 +15,7 @@ from lawsmith.tables.table import Table
 from lawsmith.wording import quoted
 
 _NUMBERED = re.compile(r"(.*?)[\s_#.-]*\d+")
+_ROWS = 1024  # enough to tell
 _AGREEING = 0.3  # of a column's standard deviation, within which its repeats typically lie
 
 
@@ -57,10 +58,20 @@ def likely_repeats(table: Table, target: str, inputs: Sequence[str]) -> list[str
     """The target and the inputs that are numbered like it and agree with it; empty if there are none."""
     if (stem := _unnumbered(target)) is None:
         return []
-    y = table.column(target)
+    some = slice(None, None, 1 + table.values.shape[1] // _ROWS)
+    y = table.column(target)[some]
     alike = [name for name in inputs if _unnumbered(name) == stem]
-    agreeing = [name for name in alike if np.median(np.abs(table.column(name) - y)) < _AGREEING * y.std()]
+    agreeing = [
+        name for name in alike if np.median(np.abs(table.column(name)[some] - y)) < _AGREEING * y.std()
+    ]
     return sorted([target, *agreeing], key=table.names.index) if agreeing else []
+
+
+def sets_of_repeats(table: Table, names: Sequence[str]) -> list[list[str]]:
+    """Among these columns, each set that is numbered alike and agrees with its first."""
+    firsts = {_unnumbered(name): name for name in reversed(names)}.values()
+    sets = (likely_repeats(table, first, [name for name in names if name != first]) for first in firsts)
+    return [each for each in sets if each]
 
 
 def _unnumbered(name: str) -> str | None:
