@@ -258,3 +258,19 @@ def test_columns_that_were_varied_one_at_a_time_are_named(corner):
     y = 5 + 3 * a + 0.2 * b + 0.1 * noise(len(a))
     notes = SymbolicRegressor(effort=0.02, n_jobs=1).fit({"a": a, "b": b}, y).result_.notes
     assert any("a and b were varied one at a time" in note for note in notes) == (not corner)
+
+
+def test_a_line_through_two_doses_is_not_called_the_law():
+    doses, flags = (
+        fit(x, 5 + 3 * (x > 0) + 0.3 * noise(12)) for x in np.repeat([[0, 10], [0, 1]], 6, axis=1)
+    )
+    assert doses.best_.name == "straight line" and doses.best_.probability <= 0.5 < flags.best_.probability
+
+
+def test_one_blank_does_not_fix_the_intercept_of_a_calibration():
+    x, misses = np.array([0, 1, 2, 5, 10, 20, 50, 100.0]), []
+    for seed in range(20):
+        y = 200 + 1500 * x + noise(8, seed) * np.hypot(30, 30 * x)
+        intercept = fit(x, y, template="a + b*x").best_.constants[0]
+        misses.append(abs(intercept.value - 200) / intercept.error)
+    assert np.mean(np.array(misses) < stats.t.ppf(0.975, 6)) >= 0.8

@@ -19,6 +19,7 @@ from lawsmith.model.outliers import SPARE_ROWS
 
 _KNEES = (4.0, 1.0, 0.25, 0.03)  # where mixed noise turns from additive to relative, in median |y|
 _FLOOR = 2.0  # beside error bars, in their median
+_BLANK = 4.0  # times below the next reading
 _MIXED_FITS = 4  # the likeliest under plain noise, which are tried under mixed noise too
 _TAILS = (4.0, 1.0)  # Student's degrees of freedom
 _MISFIT_BITS = 0.3  # more, for each row, while the formula is poor
@@ -38,13 +39,17 @@ def likelihood_of(data: Data, noise: Noise, prediction: Floats, effective_rows: 
 
 
 def noise_bits(data: Data, noise: Noise) -> float:
-    """The prior of a kind of noise."""
-    if noise.kind != "relative":
+    """The prior of a kind of noise. One that is relative in all rows but the least is priced as relative."""
+    if noise.knee and (noise.kind == "additive" or noise.knee > _second_smallest(data)):
         return noise.bits
     # A quantity that spans decades is seldom measured to a fixed place; one that does not usually is.
     sizes = np.sort(np.abs(data.y))[1:-1] if noise.has_outlier else np.abs(data.y)
     is_wide = sizes.max() > 10 * sizes.min() and not data.y.min() <= 0 <= data.y.max()
-    return noise.bits + (_WIDE_BITS if is_wide else _NARROW_BITS)
+    return noise._replace(knee=0.0).bits + (_WIDE_BITS if is_wide else _NARROW_BITS)
+
+
+def _second_smallest(data: Data) -> float:
+    return float(np.sort(np.abs(data.y))[:2].max())
 
 
 def floors(data: Data) -> list[Noise]:
@@ -64,7 +69,12 @@ def plausible_likelihoods(data: Data, likelihood: Likelihood) -> list[Likelihood
     """The search's own and, where the rows are too few to have settled the kind of noise, the plain kinds."""
     if not isinstance(likelihood, Gaussian) or data.count > _UNSETTLED_ROWS:
         return [likelihood]
-    kinds = {Noise(), *[Noise(0.0)] * bool(data.sigma is None and data.y.all()), *floors(data)}
+    kinds = {Noise(), *floors(data)}
+    if data.sigma is None and data.y.all():
+        kinds.add(Noise(0.0))
+        # A blank far below the other readings cannot show its own noise, which is seldom as small as it is.
+        if (knee := _second_smallest(data)) > _BLANK * np.abs(data.y).min():
+            kinds.add(Noise(knee))
     kinds -= {likelihood.noise}
     rows = likelihood.effective_rows
     return [likelihood, *(likelihood_of(data, noise, data.y, rows) for noise in sorted(kinds))]
