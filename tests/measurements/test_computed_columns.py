@@ -83,3 +83,21 @@ def test_a_proportion_is_not_taken_for_the_mean_of_its_repeats(repeats):
         assert model.fit(
             {"L": L, "n": np.arange(11) % 3}, pd.DataFrame(trials).add_prefix("y")
         ).best_.columns == ("L",)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"T (ms)": 1000 * T},
+        {"T/T0": T / T[0]},
+        {"T_min": 0.98 * T, "T_max": T + 0.03},
+        {"lower": T - 0.02, "upper": T + 0.03},
+    ],
+)
+def test_the_target_s_bounds_and_other_units_are_no_inputs(columns):
+    assert fit({"L (m)": L} | columns, target="T (s)").best_.form == "A*sqrt(L)"
+
+
+def test_true_inputs_may_enclose_the_target():
+    low = T - np.random.default_rng(0).uniform(0.5, 2, len(T))
+    assert fit({"T_low": low, "T_high": 3 * T - 2 * low, "L": L}).best_.columns == ("T_low", "T_high")

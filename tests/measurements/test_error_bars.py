@@ -224,3 +224,12 @@ def test_a_row_whose_bar_is_tiny_by_accident_does_not_rule_the_fit(runs):
     assert fitted.best_.verdict == "within noise" and any("floor" in note for note in fitted.result_.notes)
     chi_square = np.sum(np.square((y - fitted.predict(table)) / bars)) / (len(x) - 1 - runs)
     assert fitted.best_.reduced_chi_square == pytest.approx(chi_square, rel=0.1)
+
+
+@pytest.mark.parametrize("order", [["V", "I", "sd"], ["V", "I", "n", "sd"], ["V", "I", "sd", "n"]])
+def test_a_bare_deviation_belongs_to_the_target_that_was_taken_out(order):
+    V, rng = np.linspace(1, 10, 12), np.random.default_rng(0)
+    sheet = pd.DataFrame({"V": V, "I": rng.normal(2 * V, 0.1), "sd": 0.1, "n": rng.integers(3, 30, 12)})[
+        order
+    ]
+    assert model("a*V").fit(sheet.drop(columns="I"), sheet.I).result_.bars == {"I": "sd"}

@@ -123,10 +123,7 @@ def true_inputs(
         return quantities, measured
     others = [name for name in inputs if name not in restating]
     quantities, measured = with_bars_of_table(given, table, others, target, settings)
-    note = (
-        f"Left out {quoted(restating)}, since a calculation ties {'them' if restating[1:] else 'it'} to "
-        f"{target!r}. To use such a column, rename it."
-    )
+    note = f"Left out {quoted(restating)}, as restating {target!r}. To use such a column, rename it."
     return quantities, measured._replace(notes=(*measured.notes, note))
 
 

@@ -42,9 +42,9 @@ def bar_columns(table: Table, candidates: Sequence[str], target: str | None) -> 
     for name in candidates:
         if table.column(name).min() < 0:
             continue
-        stem, place = _stem(name, table), table.names.index(name)
+        stem = _stem(name, table)
         named = [(stems.get(_inner(pattern, stem)), limit) for pattern, limit in _NAMES]
-        named += [(table.names[place - 1], _SMALL)] if place and _BARE.fullmatch(stem) else []
+        named += [(_before(table, name), _SMALL)] if _BARE.fullmatch(stem) else []
         if owner := next((of for of, limit in named if of and _is_small(table, name, of, limit)), None):
             found[name] = owner
         elif _SUFFIXED.fullmatch(stem) and not named[0][0]:
@@ -80,6 +80,19 @@ def bars_in(table: Table, name: str, owner: str) -> Floats:
 def _stem(name: str, table: Table) -> str:
     header = split_header(name)
     return header.without_unit if name in table.units and not header.attached else name.strip()
+
+
+def _before(table: Table, name: str) -> str | None:
+    """The quantity that a bare `sd` follows. After the last input, that was a target since taken out."""
+    names = [each for each in table.names if each not in ("n", "N") or each in table.apart]  # of repeats
+    place = names.index(name)
+    return (
+        table.apart[0]
+        if table.apart == tuple(names[place + 1 :]) != ()
+        else names[place - 1]
+        if place
+        else None
+    )
 
 
 def _inner(pattern: re.Pattern[str], stem: str) -> str:

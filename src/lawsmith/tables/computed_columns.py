@@ -1,4 +1,4 @@
-"""Columns that only restate the target: `T^2` beside `T`, `k` beside `ln k`, or the trials beside their mean.
+"""Columns that only restate the target: `T^2` beside `T`, the trials beside their mean, or its bounds.
 
 They are known by name and values. As inputs they would give the target back exactly, and hide its law.
 """
@@ -16,6 +16,12 @@ from lawsmith.tables.table import Table
 _POWERS = (2, 3, 0.5, -0.5, -1, -2)
 _AGREEMENT = 0.01  # of a column's range, which allows for its rounding
 _AVERAGED = 0.6  # standard errors, in every row
+_NARROW = 0.5  # standard deviations of the target
+_LOWER, _UPPER = (
+    re.compile(rf"(?i)(?<![a-z])({words})(?![a-z])")
+    for words in ("lo|low|lower|lwr|min", "hi|high|upper|upr|max")
+)
+_RESCALED = re.compile(r"(?i)/|norm")  # as in I/I0
 _CYCLES = (1, 5, 10, 20, 50, 100)  # that are timed together
 
 
@@ -30,10 +36,12 @@ def restating_columns(table: Table, candidates: Sequence[str], target: str) -> l
         averages = _averages(table, [target, *candidates], readings.mean(axis=0), readings, len(repeats))
         if sources & averages:
             sources |= {*averages, *repeats}
+    bounds = _bounds(table, candidates, target)
     return [
         name
         for name in candidates
-        if name in sources or any(_is_computed(table, name, source, candidates) for source in sources)
+        if name in sources | bounds
+        or any(_is_computed(table, name, source, candidates) for source in sources)
     ]
 
 
@@ -51,20 +59,45 @@ def _averages(table: Table, names: Sequence[str], mean: Floats, readings: Floats
     }
 
 
+def _bounds(table: Table, names: Sequence[str], target: str) -> set[str]:
+    """Columns named as the ends of a range, which closely enclose the target in every row."""
+    y = table.column(target)
+    ends = [
+        {
+            name
+            for name in names
+            if pattern.search(name) and _is_just_above(sign * (table.column(name) - y), y)
+        }
+        for sign, pattern in ((-1, _LOWER), (1, _UPPER))
+    ]
+    return ends[0] | ends[1] if all(ends) else set()
+
+
+def _is_just_above(gaps: Floats, y: Floats) -> bool:
+    return bool(gaps.min() >= 0 and np.median(gaps) < _NARROW * y.std())
+
+
 def _is_computed(table: Table, name: str, source: str, others: Sequence[str] = ()) -> bool:
     """From the source, alone or with one of the others."""
     if not _names(table, name, source):
         return False
+    column, values = table.column(name), table.column(source)
+    is_rescaled = _RESCALED.search(_stem(table, name)) or _stem(table, name) == _stem(table, source)
+    if is_rescaled and _misfit(column - column.mean(), values - values.mean()) < _AGREEMENT:
+        return True
     factors = [table.column(other) for other in others if _names(table, name, other)]
-    forms = _forms(table.column(source), factors)
-    return any(_misfit(table.column(name), form) < _AGREEMENT for form in forms)
+    return any(_misfit(column, form) < _AGREEMENT for form in _forms(values, factors))
 
 
 def _names(table: Table, name: str, other: str) -> bool:
     """Whether one column's name holds another's, as a word or with a function's name run on."""
-    text, word = (split_header(each).without_unit if each in table.units else each for each in (name, other))
+    text, word = _stem(table, name), _stem(table, other)
     pattern = rf"(?<![A-Za-z])(?i:ln|log|sqrt|inv)?{re.escape(word)}(?i:sq)?(?![A-Za-z])"
     return name != other and word in text and bool(re.search(pattern, text))
+
+
+def _stem(table: Table, name: str) -> str:
+    return split_header(name).without_unit if name in table.units else name
 
 
 def _forms(y: Floats, others: Sequence[Floats]) -> Iterator[Floats]:

@@ -48,6 +48,7 @@ class Table:
     labels: dict[str, Labels] = field(
         default_factory=dict
     )  # by column: the rows' runs, if that column matters
+    apart: tuple[str, ...] = ()  # the columns that were given apart from the rest, as y is
     group: str = ""  # the one column of labels, if the user named it
 
     @property
@@ -159,6 +160,7 @@ def numeric_table(
             notes.append(f"Column {name!r} was left out: it holds text.")
     table = complete_rows(source, columns, needed, notes)
     table.notes += _unit_notes(table)
+    table.apart = tuple(source.extra)
     table.group, table.labels = group, {name: each.among(table.kept) for name, each in labels.items()}
     for name, bar in bars.items():
         if name in table.names and bar not in ignored:
