@@ -39,6 +39,11 @@ def test_a_column_that_is_only_named_like_the_target_stays():
     assert fit({"T2": L, "n": np.arange(11) % 3}).best_.columns == ("T2",)
 
 
+@pytest.mark.parametrize(("target", "name"), [("P", "P_in"), ("I", "I0"), ("x'", "x"), ("rate_A", "A")])
+def test_a_precise_power_of_a_column_with_a_like_name_is_a_law(target, name):
+    assert fit({name: 3 * T**2, "n": np.arange(11) % 3}, target).best_.columns == (name,)
+
+
 def test_a_template_may_use_a_computed_column():
     assert fit({"L": L, "T2": T**2}, template="a*sqrt(T2)").best_.columns == ("T2",)
 

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,11 +113,19 @@ def with_bars_of_table(
 
 
 def true_inputs(
-    given: Measurement, table: Table, inputs: Sequence[str], target: str, settings: Settings
+    given: Measurement,
+    table: Table,
+    inputs: Sequence[str],
+    target: str,
+    settings: Settings,
+    in_use: Collection[str],
 ) -> tuple[list[str], Measurement]:
-    """As `with_bars_of_table`, less the columns that restate the target, unless no others are left."""
+    """As `with_bars_of_table`, less the columns that restate the target, unless no others are left.
+
+    Those `in_use` by an earlier search stay.
+    """
     quantities, measured = with_bars_of_table(given, table, inputs, target, settings)
-    free = [name for name in quantities if not _is_spoken_for(name, given, settings)]
+    free = [name for name in quantities if name not in in_use and not _is_spoken_for(name, given, settings)]
     restating = restating_columns(table, free, target)
     if len(restating) in (0, len(quantities)):
         return quantities, measured

@@ -77,7 +77,9 @@ def find_formula(
         seed += len(earlier.front) + int(1e3 * earlier.seconds) * bool(settings.seconds)
     with np.errstate(all="ignore"):
         given = Measurement(sigma, x_sigma or {}, weight, trials)
-        inputs, measured = true_inputs(given, table, inputs, target, settings)
+        inputs, measured = true_inputs(
+            given, table, inputs, target, settings, earlier.ranges if earlier else ()
+        )
         question = Question(replace(table, labels={}), inputs, target, settings, measured, earlier)
         regression = _Regression(question, method, budget, seed, watch)
         if not table.labels:

@@ -29,6 +29,7 @@ _NAMES = [
     ),
 ]
 _BARE = re.compile(rf"{_WORD}|±|\+/-")  # of the column before it
+_REPEAT_COUNTS = ("n", "N")  # which may stand between the two
 _DIFFERENCE = re.compile(r"(?:d|[Δ∆δ]|(?i:delta))[_ ]?(.+)")  # as often a real quantity, as in Q = m c dT
 _SMALL = 0.25  # such a bar, in its column's standard deviations
 _FOLLOWS = 0.95  # the correlation of a bar that was worked out from its column
@@ -84,15 +85,11 @@ def _stem(name: str, table: Table) -> str:
 
 def _before(table: Table, name: str) -> str | None:
     """The quantity that a bare `sd` follows. After the last input, that was a target since taken out."""
-    names = [each for each in table.names if each not in ("n", "N") or each in table.apart]  # of repeats
+    names = [each for each in table.names if each not in _REPEAT_COUNTS or each in table.apart]
     place = names.index(name)
-    return (
-        table.apart[0]
-        if table.apart == tuple(names[place + 1 :]) != ()
-        else names[place - 1]
-        if place
-        else None
-    )
+    if table.apart and table.apart == tuple(names[place + 1 :]):
+        return table.apart[0]
+    return names[place - 1] if place else None
 
 
 def _inner(pattern: re.Pattern[str], stem: str) -> str:

@@ -5,6 +5,7 @@ They are known by name and values. As inputs they would give the target back exa
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -21,7 +22,11 @@ _LOWER, _UPPER = (
     re.compile(rf"(?i)(?<![a-z])({words})(?![a-z])")
     for words in ("lo|low|lower|lwr|min", "hi|high|upper|upr|max")
 )
-_RESCALED = re.compile(r"(?i)/|norm")  # as in I/I0
+# What a name may hold beside the columns' own. A lone 0 or 1 is a subscript, as in I0.
+_OPERATION = re.compile(
+    r"(?i)(?![_ ]*[01]$)(?:[\d^²³√/*()_ .-]|ln|log|sqrt|sq(?:uared)?|inv|norm(?:ali[sz]ed)?)*"
+)
+_RESCALING = re.compile(r"(?i)^$|/|norm")  # another unit, or as in I/I0
 _CYCLES = (1, 5, 10, 20, 50, 100)  # that are timed together
 
 
@@ -78,22 +83,26 @@ def _is_just_above(gaps: Floats, y: Floats) -> bool:
 
 
 def _is_computed(table: Table, name: str, source: str, others: Sequence[str] = ()) -> bool:
-    """From the source, alone or with one of the others."""
-    if not _names(table, name, source):
+    """From the source, alone or with one of the others. Its name must say so: `P_in` may truly go as √P."""
+    text = _stem(table, name)
+    if name == source or _stem(table, source) not in text:
+        return False
+    named = [other for other in others if other != name and _without(text, _stem(table, other)) != text]
+    rest = reduce(_without, (_stem(table, each) for each in (source, *named)), text)
+    if rest == text or not _OPERATION.fullmatch(rest):
         return False
     column, values = table.column(name), table.column(source)
-    is_rescaled = _RESCALED.search(_stem(table, name)) or _stem(table, name) == _stem(table, source)
-    if is_rescaled and _misfit(column - column.mean(), values - values.mean()) < _AGREEMENT:
+    if _RESCALING.search(rest) and _misfit(column - column.mean(), values - values.mean()) < _AGREEMENT:
         return True
-    factors = [table.column(other) for other in others if _names(table, name, other)]
+    factors = [table.column(other) for other in named]
     return any(_misfit(column, form) < _AGREEMENT for form in _forms(values, factors))
 
 
-def _names(table: Table, name: str, other: str) -> bool:
-    """Whether one column's name holds another's, as a word or with a function's name run on."""
-    text, word = _stem(table, name), _stem(table, other)
-    pattern = rf"(?<![A-Za-z])(?i:ln|log|sqrt|inv)?{re.escape(word)}(?i:sq)?(?![A-Za-z])"
-    return name != other and word in text and bool(re.search(pattern, text))
+def _without(text: str, word: str) -> str:
+    """Where it stands as a word, or with a function's name run on."""
+    return re.sub(
+        rf"(?<![A-Za-z])((?i:ln|log|sqrt|inv)?){re.escape(word)}(?=(?i:sq)?(?![A-Za-z]))", r"\1", text
+    )
 
 
 def _stem(table: Table, name: str) -> str:
