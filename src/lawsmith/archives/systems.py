@@ -110,10 +110,11 @@ class SystemArchive:
     def is_explained(self, fit: SystemFit) -> bool:
         """Whether it leaves only noise."""
         pairs = zip(residuals(self.series, fit), fit.spreads, strict=True)
-        wanders = any(
-            spread > EXACT_SPREAD and serial_correlation(line) > _WANDERING for line, spread in pairs
+        return all(
+            serial_correlation(line) <= _WANDERING and independent_rows(line) == len(line)
+            for line, spread in pairs
+            if spread > EXACT_SPREAD
         )
-        return not wanders and bool((independent_shares(self.series, fit) == 1).all())
 
 
 def residuals(series: Series, fit: SystemFit) -> Floats:

@@ -57,7 +57,7 @@ def drifting(data: Data, likelihood: Likelihood, prediction: Floats, parameters:
     by_chance = NormalDist(-parameters / count, count**-0.5)
     if correlation < by_chance.inv_cdf(1 - _FALSE_ALARMS):
         return None
-    # On few rows the estimate falls short, the more so the higher it is (Marriott and Pope).
+    # On few rows the estimate falls short, the more so the higher it is.
     correlation += (parameters + (parameters + 3) * correlation) / count
     rows = max(count * (1 - correlation) / (1 + correlation), parameters + _FEWEST_SPARE)
     freedom = rows - parameters

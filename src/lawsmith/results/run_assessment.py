@@ -28,10 +28,9 @@ from lawsmith.results.naming import Label
 from lawsmith.results.run_writing import written
 from lawsmith.results.runs import Matrix, Run, RunFormula, Variation
 from lawsmith.results.scatter_reading import ScatterReader
+from lawsmith.results.verdict import BARS_REFUTED, EXPLAINED_BITS
 from lawsmith.results.writing import Writing
 
-_BARS_REFUTED = 4.0  # standard deviations by which the scatter may exceed the error bars
-_EXPLAINED_BITS = 12.0  # a form so far behind the best has left a pattern that the best found
 _MOST_LEVERAGE = 1 - 1e-3
 
 
@@ -127,8 +126,8 @@ class RunAssessor:
         needed = SPARE_ROWS + fitted * (exact == Exactness.TO_THE_DIGITS)
         if exact and variables(hypothesis.form.tree) and data.count - fitted >= needed:
             return EXACT
-        is_refuted = excess_over_bars(data, likelihood, prediction, round(hypothesis.freedom)) > _BARS_REFUTED
-        if is_refuted or behind > _EXPLAINED_BITS or data.count - hypothesis.freedom < 2:
+        is_refuted = excess_over_bars(data, likelihood, prediction, round(hypothesis.freedom)) > BARS_REFUTED
+        if is_refuted or behind > EXPLAINED_BITS or data.count - hypothesis.freedom < 2:
             return APPROXIMATE
         return APPROXIMATE if pattern_left(self.runs, hypothesis).found else WITHIN_NOISE
 

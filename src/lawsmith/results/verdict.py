@@ -16,10 +16,10 @@ from lawsmith.model.outliers import ARITHMETIC, SPARE_ROWS
 from lawsmith.model.sample import SAMPLE_ROWS, count_distinct
 from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE
 
-_EXPLAINED_BITS = 12.0  # a formula so far behind a larger one has left a pattern that the other found
+EXPLAINED_BITS = 12.0  # a formula so far behind a larger one has left a pattern that the other found
 _FINE = 1000.0  # the target's variation over the error of its mean: many curves pass through coarser digits
 _FAR_WORSE = 2.0  # times the chosen formula's errors, and the same is true on however few rows
-_BARS_REFUTED = 4.0  # standard deviations by which the scatter may exceed the user's error bars
+BARS_REFUTED = 4.0  # standard deviations by which the scatter may exceed the user's error bars
 _MISFIT = 0.95  # the probability of a smooth misfit, from which it is reported
 _SERIES_SUMS, _LAST_TERM = 2, 50.0  # see `_is_series`
 
@@ -41,11 +41,11 @@ def verdict(
         return EXACT
     if best.exactness and not candidate.exactness:
         return APPROXIMATE
-    if candidate.size < best.size and front.rank(candidate)[1] > front.rank(best)[1] + _EXPLAINED_BITS:
+    if candidate.size < best.size and front.rank(candidate)[1] > front.rank(best)[1] + EXPLAINED_BITS:
         return APPROXIMATE
     if candidate.spread > _FAR_WORSE * best.spread and form is None:
         return APPROXIMATE
-    if table.count - candidate.parameters < 2 or excess > _BARS_REFUTED:
+    if table.count - candidate.parameters < 2 or excess > BARS_REFUTED:
         return APPROXIMATE
     pattern = archive.pattern_in(candidate.tree, archive.predict(candidate.tree))
     if candidate.spread < ARITHMETIC and pattern.is_noise:  # exact but for outliers
@@ -68,7 +68,7 @@ def _is_convincing(candidate: Candidate, table: Data, likelihood: Likelihood) ->
         if likelihood.null_spread / spread * math.sqrt(table.count) < _FINE:
             return False
     length = likelihood.length(candidate.bits, candidate.parameters, spread)
-    return spare >= max(SPARE_ROWS, candidate.parameters) and length < -_EXPLAINED_BITS
+    return spare >= max(SPARE_ROWS, candidate.parameters) and length < -EXPLAINED_BITS
 
 
 def _is_series(candidate: Candidate, precisions: Sequence[float], rows: int) -> bool:
