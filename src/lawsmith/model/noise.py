@@ -39,8 +39,8 @@ def likelihood_of(data: Data, noise: Noise, prediction: Floats, effective_rows: 
 
 
 def noise_bits(data: Data, noise: Noise) -> float:
-    """The prior of a kind of noise. One that is relative in all rows but the least is priced as relative."""
-    if noise.knee and (noise.kind == "additive" or noise.knee > _second_smallest(data)):
+    """The prior of a kind of noise. One that is relative in all rows but a blank is priced as relative."""
+    if noise.knee and (noise.kind == "additive" or noise.knee != _blank_knee(data)):
         return noise.bits
     # A quantity that spans decades is seldom measured to a fixed place; one that does not usually is.
     sizes = np.sort(np.abs(data.y))[1:-1] if noise.has_outlier else np.abs(data.y)
@@ -48,8 +48,13 @@ def noise_bits(data: Data, noise: Noise) -> float:
     return noise._replace(knee=0.0).bits + (_WIDE_BITS if is_wide else _NARROW_BITS)
 
 
-def _second_smallest(data: Data) -> float:
-    return float(np.sort(np.abs(data.y))[:2].max())
+def _blank_knee(data: Data) -> float:
+    """The second least reading, if the least is far below it; otherwise 0.
+
+    Such a blank cannot show its own noise, which is seldom as small as it is.
+    """
+    least, second = np.sort(np.abs(data.y))[[0, min(data.count - 1, 1)]]
+    return float(second) if second > _BLANK * least else 0.0
 
 
 def floors(data: Data) -> list[Noise]:
@@ -71,10 +76,7 @@ def plausible_likelihoods(data: Data, likelihood: Likelihood) -> list[Likelihood
         return [likelihood]
     kinds = {Noise(), *floors(data)}
     if data.sigma is None and data.y.all():
-        kinds.add(Noise(0.0))
-        # A blank far below the other readings cannot show its own noise, which is seldom as small as it is.
-        if (knee := _second_smallest(data)) > _BLANK * np.abs(data.y).min():
-            kinds.add(Noise(knee))
+        kinds |= {Noise(0.0), Noise(_blank_knee(data))}
     kinds -= {likelihood.noise}
     rows = likelihood.effective_rows
     return [likelihood, *(likelihood_of(data, noise, data.y, rows) for noise in sorted(kinds))]
