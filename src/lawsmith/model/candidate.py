@@ -122,8 +122,9 @@ def danger_bits(data: Data, tree: Node) -> float:
     values = evaluate([data.space.encode(node) for node in factors + phases], data.rows)
     low, high = values.min(axis=1), values.max(axis=1)
     cycles = (high[len(factors) :] - low[len(factors) :]) / (2 * math.pi)
-    settings = [len(np.unique(phase[: data.count])) for phase in values[len(factors) :]]
-    if (cycles > np.maximum(np.divide(settings, _ROWS_A_CYCLE), 2)).any() and not data.space.has_template:
+    waves = zip(cycles, values[len(factors) :, : data.count], strict=True)
+    is_loose = any(count > 2 and count > len(np.unique(phase)) / _ROWS_A_CYCLE for count, phase in waves)
+    if is_loose and not data.space.has_template:
         return math.inf
     has_pole = ((low < 0) & (high > 0))[: len(factors)].any()
     wave_bits = np.log2(1 + cycles // 2) + _STAND_IN_BITS * (cycles < 1 / 4)

@@ -140,12 +140,14 @@ def _likeliest(
     the rows that it misses, so other noise than plain must then be very much likelier.
     """
 
+    floored = floors(data)
+
     def best_of(place: int, knees: Sequence[float]) -> tuple[float, int, Noise]:
         prediction, parameters, bits = predictions[place]
         heavy = _TAILS if heavy_tails and data.count - parameters >= SPARE_ROWS else ()
         knees = knees if np.ptp(prediction) else [math.inf]
         noises = [Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)]
-        noises += floors(data)
+        noises += floored
         if may_hold_outlier(data, parameters):
             noises += [Noise(knee, has_outlier=True) for knee in knees if knee in (0, math.inf)]
 

@@ -109,15 +109,15 @@ def label_columns(
 
 def run_numbers(source: Source, taken: set[str], units: Mapping[str, str]) -> dict[str, Labels]:
     """Columns of whole numbers that are named as labels, such as `subject`; if others are left as inputs."""
-    free = [name for name in source.names if name not in taken and not _may_be_labels(name, source)]
-    found = {}
+    free, found = [name for name in source.names if name not in taken], {}
     for name in free:
-        if name not in units and _RUN_NAME.fullmatch(name.strip()):
+        if name not in units and _RUN_NAME.fullmatch(name.strip()) and not _may_be_labels(name, source):
             labels = labels_in(source.cells(name))
             is_course = "trial" in name.lower() and len(labels.names) > _MOST_TRIALS
             if labels.has_runs and all(map(str.isdigit, labels.names)) and not is_course:
                 found[name] = labels
-    return found if len(found) < len(free) else {}
+    inputs = (name for name in free if name not in found and not _may_be_labels(name, source))
+    return found if found and next(inputs, None) is not None else {}
 
 
 def _may_be_labels(name: str, source: Source) -> bool:

@@ -202,9 +202,8 @@ def is_usual(family: Family) -> bool:
     if family.outer:
         others = [part for part in family.curves if Use.INNER not in part.curve.use]
         is_season = len(family.operands) == len(others) == 1 and Use.WAVE in others[0].curve.use
-        is_exponential = family.outer.curve == EXPONENTIAL and [part.curve for part in family.curves] == [
-            LINE
-        ]
+        is_line = [part.curve for part in family.curves] == [LINE]
+        is_exponential = is_line and family.outer.curve == EXPONENTIAL
         if (others and not is_season) or is_exponential:  # which has a name of its own
             return False
     for operand in family.operands:
