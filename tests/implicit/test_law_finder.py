@@ -326,3 +326,40 @@ def test_a_sum_that_pays_only_with_exact_coefficients_is_found_in_eight_rows():
     table = {"a": first, "b": second, "c": 15 - first - second}
     (law,) = fit({name: draws.normal(each, 0.01 * each.std()).round(3) for name, each in table.items()}).laws_
     assert [law.to_sympy().coeff(sp.Symbol(name)) for name in table] == [1, 1, 1]
+
+
+def test_a_common_curve_is_a_law_on_a_dozen_rows():
+    time = np.linspace(1, 10, 12)
+    count = 80 * np.exp(-time / 3) * np.random.default_rng(0).normal(1, 0.02, 12)
+    (law,) = fit({"t": time, "N": count}, effort=0.1).laws_
+    assert np.allclose(law.solve("N", {"t": [0, 15]}).ravel(), [80, 80 * np.exp(-5)], rtol=0.05)
+    assert law.origin == "regression" and law.probability > 0.7
+
+
+def test_five_settings_with_replicates_show_a_law():
+    x = np.repeat([1, 2, 4, 8, 16.0], 3)
+    y = 3 * np.sqrt(x) * np.random.default_rng(0).normal(1, 0.02, 15)
+    (law,) = fit({"x": x, "y": y}, effort=0.1).laws_
+    assert np.allclose(np.nanmax(law.solve("y", {"x": [9, 100]}), axis=1), [9, 30], rtol=0.03)
+
+
+def test_a_swept_setting_is_no_random_walk():
+    x = np.linspace(1, 10, 28)
+    y = 25 - 2 * x + np.random.default_rng(0).normal(0, 0.06, 28).cumsum()
+    (law,) = fit({"x": x, "y": y}, effort=0.1).laws_
+    assert np.allclose(law.solve("y", {"x": [2, 9]}).ravel(), [21, 7], atol=0.3)
+    assert not fit({"year": x, "y": y}, effort=0.1).laws_
+
+
+def test_the_number_of_a_trial_is_in_no_law():
+    volume = np.linspace(6, 20, 12)
+    pressure = 1090 / volume * np.random.default_rng(0).normal(1, 0.01, 12)
+    (law,) = fit({"trial": np.arange(1, 13), "V": volume, "P": pressure}, effort=0.1).laws_
+    assert is_multiple(law, "V*P - 1090", 0.02)
+
+
+def test_a_steep_curve_is_no_law_of_two_columns_that_take_turns():
+    rng, turn = np.random.default_rng(0), np.arange(16) % 2
+    assert not fit(
+        {"a": rng.uniform(1, 9, 16) * turn, "b": rng.uniform(1, 9, 16) * (1 - turn)}, effort=0.1
+    ).laws_

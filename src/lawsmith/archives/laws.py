@@ -51,8 +51,8 @@ class LawArchive:
         fresh: dict[Node, Relation] = {}
         for relation in relations:
             known = self._closest.get(form := skeleton(relation.tree))
-            is_closer = known is None or relation.spread < 0.99 * known.spread
-            if is_closer and relation.bits < np.inf and relation.contrast > CHANCE_CONTRAST:
+            is_better = known is None or relation.spread < 0.99 * known.spread or relation.bits < known.bits
+            if is_better and relation.bits < np.inf and relation.contrast > CHANCE_CONTRAST:
                 fresh[form] = self._closest[form] = relation._replace(origin=origin)
         if fresh:
             older = [old for old in self.pool + self.near_misses if skeleton(old.tree) not in fresh]
@@ -64,9 +64,7 @@ class LawArchive:
         while waiting and len(laws) < len(self.cloud.columns) - 1:
             first = waiting.pop(0)
             if self._is_new(first, laws):
-                are_alike = [
-                    not first.exactness and other.correlation(first) > _SAME_LAW for other in waiting
-                ]
+                are_alike = [not first.exactness and _is_a_form_of(first, other) for other in waiting]
                 chosen.append(_best_form([first, *compress(waiting, are_alike)]))
                 waiting = [other for other, is_alike in zip(waiting, are_alike, strict=True) if not is_alike]
                 laws = (*laws, chosen[-1].law.tree)
@@ -139,14 +137,22 @@ class LawArchive:
         return not laws or self._independent[key]
 
 
+def _is_a_form_of(first: Relation, other: Relation) -> bool:
+    """A common curve may miss other rows than a longer form does, which follows the curve's slight misfit."""
+    is_common = other.is_curve and variables(other.tree) == variables(first.tree)
+    return is_common or other.correlation(first) > _SAME_LAW
+
+
 def _best_form(forms: list[Relation]) -> Finding:
     """The best of some forms of one law, and those that might beat it once polished."""
     best, forms = best_of(forms), sorted(forms, key=lambda form: form.bits)
     rows = best.effective_rows
-    rivals = [
+    curves = [form for form in forms if form.is_curve and form is not best]
+    others = [
         form
         for form in forms
         if form is not best
+        and not form.is_curve
         and max(form.length(rows) - best.length(rows), form.bits - best.bits) < _RIVAL_BITS
     ]
-    return Finding(best, tuple(rivals[:RIVALS]))
+    return Finding(best, (*curves, *others[:RIVALS]))

@@ -36,6 +36,7 @@ class Solution(NamedTuple):
     """How far a search for a formula has come."""
 
     formulas: tuple[Node, ...] = ()  # its Pareto front up to the best one, from which a later search goes on
+    curves: tuple[tuple[Node, float], ...] = ()  # on few rows, the catalogue's best, with their priors
     length: float = 0.0  # of the best formula, against none: the lower, the more promising
     is_over: bool = False
     failures: tuple[tuple[str, str], ...] = ()  # steps, and their errors

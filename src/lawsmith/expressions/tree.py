@@ -126,6 +126,12 @@ def skeleton(tree: Node) -> Node:
     return transform(tree, lambda node: const(0, node.label) if node.op == "const" else node)
 
 
+def without_labels(tree: Node) -> Node:
+    """A constant that stands twice keeps its label, which makes it one."""
+    nodes = postorder(tree)
+    return transform(tree, lambda n: const(n.value) if n.op == "const" and nodes.count(n) == 1 else n)
+
+
 def rewrites(tree: Node, change: Callable[[Node], Iterable[Node]]) -> Iterator[Node]:
     """Every tree made by putting one of `change(node)` in the place of one node."""
     yield from change(tree)

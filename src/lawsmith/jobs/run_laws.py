@@ -8,12 +8,12 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.catalogue.recognition import recognise
 from lawsmith.engine.settings import Settings
-from lawsmith.expressions.tree import constants, with_constants
+from lawsmith.expressions.tree import constants, with_constants, without_labels
 from lawsmith.jobs.question import Question
 from lawsmith.jobs.setup import over_columns
 from lawsmith.model.runs.hypothesis import Form
 from lawsmith.model.runs.prior import CONSTANT_BITS, family_price, grammar_price
-from lawsmith.model.runs.writings import with_merged_factors, without_labels
+from lawsmith.model.runs.writings import with_merged_factors
 from lawsmith.results.formula import Fit, Formula
 from lawsmith.results.runs import RunFormula
 from lawsmith.tables import Table

@@ -10,7 +10,7 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.engine.budget import WORK_PER_EFFORT, Budget
 from lawsmith.errors import LawsmithError
-from lawsmith.expressions.tree import Node, constants, size, variables
+from lawsmith.expressions.tree import Node, constants, size, variables, without_labels
 from lawsmith.jobs.question import Question
 from lawsmith.jobs.run_answer import RunAnswer, shortlist
 from lawsmith.jobs.run_laws import composed, laws_of_constants
@@ -27,7 +27,6 @@ from lawsmith.model.runs.hypothesis import CLOSE, Form, Hypothesis
 from lawsmith.model.runs.residuals import kinship
 from lawsmith.model.runs.rows import Runs
 from lawsmith.model.runs.starts import with_values
-from lawsmith.model.runs.writings import without_labels
 from lawsmith.plans.runs.forms import form_of, forms_of
 from lawsmith.plans.runs.posterior import RunPosterior
 from lawsmith.plans.runs.sample import sample_of_runs

@@ -49,7 +49,7 @@ def curve_bits(space: Space, X: Floats, family: Family, tree: Node) -> float:
         if part.operand.op != "var":
             continue
         column = int(part.operand.value)
-        x, quantity = X[column], _quantity(space, column)
+        x, quantity = X[column], quantity_of(space, column)
         bits += _quantity_bits(part.curve, quantity) if quantity else 0.0
         if "x_0" in values and "n" in part.fixed:
             bits += _ZERO_ERROR_BITS * (abs(values["x_0"]) < _SLIGHT_SHIFT * np.median(np.abs(x)))
@@ -64,7 +64,7 @@ def curve_bits(space: Space, X: Floats, family: Family, tree: Node) -> float:
     return bits
 
 
-def _quantity(space: Space, column: int) -> Use | None:
+def quantity_of(space: Space, column: int) -> Use | None:
     """By its unit, or else by its name."""
     if column in space.angles:
         return ANGLE

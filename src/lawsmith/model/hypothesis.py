@@ -210,14 +210,20 @@ def _fitted(
     return _Fit(bits + found.bits, found.misfit, found.noise / weights, likelihood, program, prediction)
 
 
+def misfit_price(parameters: int, free_bits: float | None) -> float:
+    """A short law may be slightly wrong. A long or flexible formula that is still wrong is an imitation.
+
+    `free_bits` is the price of a form that is in no catalogue.
+    """
+    bits = MISFIT_BITS + _FLEXIBLE_MISFIT_BITS * max(parameters - 2, 0)
+    return bits if free_bits is None else bits + _FREE_MISFIT_BITS + max(free_bits - _LONG_BITS, 0)
+
+
 def _misfit_bits(data: Data, candidate: Candidate) -> float:
-    """A short law may be slightly wrong. A long or flexible formula that is still wrong is an imitation."""
     if data.space.has_template:
         return MISFIT_BITS
-    bits = MISFIT_BITS + _FLEXIBLE_MISFIT_BITS * max(len(constants(candidate.tree)) - 2, 0)
-    if candidate.family:
-        return bits
-    return bits + _FREE_MISFIT_BITS + max(data.space.prior.form_bits(candidate.tree) - _LONG_BITS, 0)
+    tree = candidate.tree
+    return misfit_price(len(constants(tree)), None if candidate.family else data.space.prior.form_bits(tree))
 
 
 def _signal(prediction: Floats, precision: Floats) -> float:

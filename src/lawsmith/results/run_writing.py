@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.expressions.tree import Node, constants, size
+from lawsmith.expressions.tree import Node, constants, size, without_labels
 from lawsmith.kernels.evaluate import trace
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
 from lawsmith.model.likelihoods.base import root_mean_square
 from lawsmith.model.runs.hypothesis import CLOSE, Hypothesis, Weigher
-from lawsmith.model.runs.writings import rescalings, with_merged_factors, without_labels
+from lawsmith.model.runs.writings import rescalings, with_merged_factors
 from lawsmith.results.frame import Frame
 from lawsmith.results.writing import Writing, write
 

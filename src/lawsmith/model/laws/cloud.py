@@ -17,11 +17,13 @@ from lawsmith.model.sample import distinct_rows
 from lawsmith.model.space import Space
 
 CLOUD_ROWS = 1024  # enough to show a weak term under 1% noise, and a fit still takes a millisecond
+SMALL_TABLE = 100  # rows, on which the catalogue is consulted, and a law may be slightly wrong
 SOME_ROWS = 128  # enough for a median; one block of the kernels
 _SHUFFLED_ROWS = 384
 _WILD = 3.0  # widths of the middle 80% of a column, beyond which a value does not add to its spread
 _MOSTLY = 0.97  # the share of a column's values that gives it a sign; the rest are outliers
 _NEAR_ZERO = 0.02  # of a column's median size: relative noise stops shrinking here
+_UNEVEN = 0.07  # of a step of a sweep: by how much the next may differ
 _FIXED_COLUMNS = 4  # that a search may use
 _REMEMBERED = 64  # projections and the like
 
@@ -66,9 +68,17 @@ class Cloud:
         return self.levels**2 <= self.count
 
     @cached_property
+    def are_swept(self) -> Mask:
+        """The columns that were stepped evenly, in value or in ratio, and so were set and not read."""
+        settings = (np.unique(column) for column in self.X)
+        return np.array([_is_even(each) or _is_even(np.log(np.abs(each))) for each in settings])
+
+    @cached_property
     def columns(self) -> list[int]:
-        """Those that vary."""
-        return np.flatnonzero(self.levels > 1).tolist()
+        """Those that vary. One that numbers the rows is a last resort: any even steps follow it exactly."""
+        varying = np.flatnonzero(self.levels > 1).tolist()
+        quantities = [column for column in varying if column not in self.space.counters]
+        return quantities if len(quantities) > 1 else varying
 
     @cached_property
     def fixed_columns(self) -> list[int]:
@@ -143,3 +153,8 @@ class Cloud:
         if any(self.space.dimensions[column] is None for column in variables(tree)):
             return None
         return self.space.assign(tree).dimensions[-1] if self.space.has_units else DIMENSIONLESS
+
+
+def _is_even(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(np.abs(np.diff(steps)).sum() <= _UNEVEN * steps.sum())

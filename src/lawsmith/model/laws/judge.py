@@ -146,6 +146,13 @@ def _cleared(terms: Terms, algebra: Algebra) -> Terms:
     return _divided(terms, {base: min(powers) for base, powers in _exponents(terms).items()}, algebra)
 
 
+def cleared_of_fractions(terms: Terms, algebra: Algebra) -> Terms:
+    """Multiplied out, with no denominator; nor one inside another."""
+    for _ in range(2):
+        terms = multiplied_out(_cleared(terms, algebra), algebra)
+    return terms
+
+
 def _divided(terms: Terms, powers: dict[Node, float], algebra: Algebra) -> Terms:
     total: Terms = {}
     inverse: Factors = tuple((base, -exponent) for base, exponent in powers.items() if exponent)

@@ -1,18 +1,17 @@
 """Fit a relation, and say whether it holds."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from lawsmith.expressions.operators import OPERATORS, Rule
-from lawsmith.expressions.tree import Node, constants, postorder, variables
+from lawsmith.expressions.tree import Node, constants, variables
 from lawsmith.model.candidate import danger_bits
 from lawsmith.model.exactness import Exactness, exactness
 from lawsmith.model.fit import Care, predict
 from lawsmith.model.laws import null
 from lawsmith.model.laws.cloud import SOME_ROWS, Cloud
 from lawsmith.model.laws.fitting import Fitting
+from lawsmith.model.laws.prior import common_bits, grammar_bits
 from lawsmith.model.laws.relation import Relation
 from lawsmith.model.length import PRECISION
 from lawsmith.model.likelihoods.base import root_mean_square
@@ -23,12 +22,13 @@ from lawsmith.model.surface import directions
 SPARE_ROWS = 3  # beyond the constants, without which nothing can be judged
 _CARE = Care(32, 3e-4, 8, 0.0)
 _RELATIVE_BITS = 8.0  # the price of saying that noise is relative
-_FUNCTION_BITS = 4.0  # beyond its usual price: with no target, far more sums of functions fit by luck
-_MARGIN_BITS = 4.0  # by which a law must pay for its own description
+_MARGIN_BITS = 4.0  # by which a law of the free grammar must pay for its own description
+_WALK_BITS = 13.0  # more for a common relation among columns that may be walks, since those lie near one too
+_WRITING_SHARE = 0.2  # of a quadric's further bits in the grammar, so that its shortest writing wins
 _EXACT_GAP = 1e3  # with a constant fewer, an exact law misses by this factor more
 
 
-def measure(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
+def measure(cloud: Cloud, tree: Node, relative: bool = False, curve_bits: float = math.inf) -> Relation:
     """Some term must have a fixed coefficient. `relative` is the kind of noise to try first."""
     if not _can_be_judged(cloud, tree):
         return Relation(tree)
@@ -45,8 +45,9 @@ def measure(cloud: Cloud, tree: Node, relative: bool = False) -> Relation:
         null.contrast(fitting, relative),
         len(fitting.projection.rows),
     )
+    bits = grammar_bits(cloud, tree)
     relation = Relation(
-        tree, _bits(cloud, tree), fitting.parameters, spread, contrast, rows, relative=relative
+        tree, bits, fitting.parameters, spread, contrast, rows, relative=relative, curve_bits=curve_bits
     )
     return _tested(relation, fitting) if contrast >= null.LEAST_CONTRAST else relation
 
@@ -57,7 +58,13 @@ def _tested(relation: Relation, fitting: Fitting) -> Relation:
     if danger_bits(cloud.memo.get("data", lambda: cloud.data_of(cloud.X)), relation.tree) == math.inf:
         return Relation(relation.tree)  # so quick a wave fills a band, and is near any row in it
     exact, inliers, parameters = _exactness(fitting, relation.spread), fitting.inliers(), relation.parameters
-    rows = null.effective_rows(fitting, relation._replace(exactness=exact))
+    may_be_walks = not exact and null.may_be_walks(fitting)
+    common = common_bits(cloud, relation) + _WALK_BITS * may_be_walks
+    price = min(relation.bits + _MARGIN_BITS, common)
+    if common < relation.bits:
+        writing_bits = 0.0 if relation.is_curve else _WRITING_SHARE * (relation.bits - common)
+        relation = relation._replace(bits=common + writing_bits)
+    rows = null.effective_rows(fitting, relation._replace(exactness=exact), may_be_walks)
     # Each outlier is a row of evidence lost, and another spent on having chosen it.
     spare = rows * (2 * inliers.mean() - 1) - parameters
     if spare < SPARE_ROWS:
@@ -68,7 +75,7 @@ def _tested(relation: Relation, fitting: Fitting) -> Relation:
     return relation._replace(
         effective_rows=rows,
         exactness=exact,
-        holds=bool(saved > relation.bits + _MARGIN_BITS),
+        holds=bool(saved > price),
         ranks=scores / (np.linalg.norm(scores) or 1.0),
     )
 
@@ -91,22 +98,6 @@ def _exactness(fitting: Fitting, spread: float) -> Exactness:
         if np.linalg.svd(unit, compute_uv=False)[-1] < _EXACT_GAP * spread:
             return Exactness.NO
     return exact
-
-
-def _bits(cloud: Cloud, tree: Node) -> float:
-    """A relation in the making may be twice as long as it will be once factored."""
-    language = cloud.space.language
-    if not cloud.memo.get("language", lambda: replace(language, max_size=2 * language.max_size)).allows(tree):
-        return math.inf
-    return cloud.space.prior.bits(tree) + _FUNCTION_BITS * len(functions_in(tree))
-
-
-def functions_in(tree: Node) -> list[str]:
-    """The transcendental ones, in order of name."""
-    operators = {
-        name for name, operator in OPERATORS.items() if operator.rule is Rule.PURE and operator.arity == 1
-    }
-    return sorted(node.op for node in postorder(tree) if node.op in operators)
 
 
 def _can_be_judged(cloud: Cloud, tree: Node) -> bool:

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints
+from lawsmith.catalogue.curves import TIME
+from lawsmith.model.curve_prior import quantity_of
 from lawsmith.model.exactness import arithmetic_error
 from lawsmith.model.laws.cloud import SOME_ROWS
 from lawsmith.model.laws.fitting import Fitting
@@ -48,7 +50,7 @@ def _quantiles(sizes: Floats, dropped: int) -> Floats:
     return ordered[np.round(_QUANTILES * (len(ordered) - 1)).astype(int)]
 
 
-def effective_rows(fitting: Fitting, relation: Relation) -> float:
+def effective_rows(fitting: Fitting, relation: Relation, may_be_walks: bool) -> float:
     """How many times the rows test a relation. Repeats, clusters and runs of like errors test it once."""
     cloud, offsets, columns = fitting.cloud, fitting.offsets, np.array(fitting.surface.columns)
     scales = fitting.likelihood.column_scales
@@ -60,9 +62,8 @@ def effective_rows(fitting: Fitting, relation: Relation) -> float:
     distinct = len(cloud.projection(columns[pinned].tolist()).rows)
     if relation.exactness:
         return distinct
-    order = np.argsort(cloud.places[fitting.projection.rows])
-    order = order[fitting.inliers()[order]]
-    if _may_be_spurious(fitting, relation, order):
+    order = _table_order(fitting)
+    if may_be_walks and _is_like_a_spurious_regression(fitting, relation, order):
         return 0.0
     rows = min(distinct, independent_rows(offsets.distances[order]) + len(offsets.distances) - len(order))
     if cloud.are_settings[columns[pinned]].any():  # its clusters are there by design
@@ -70,17 +71,29 @@ def effective_rows(fitting: Fitting, relation: Relation) -> float:
     return min(rows, _count_clusters(fitting.projection.data.X[pinned], scales[pinned], relation.spread))
 
 
-def _may_be_spurious(fitting: Fitting, relation: Relation, order: Ints) -> bool:
-    """Whether, in the table's order, it could be a spurious regression among random walks.
+def may_be_walks(fitting: Fitting) -> bool:
+    """Whether, in the table's order, two of its columns could be unrelated walks.
 
-    That leaves distances that wander; or, on few rows, is long enough to have followed them. A law may do
-    either, but then it holds for the rows' differences too.
+    One that was swept is none, unless it is the time, along which anything may drift.
     """
+    cloud, columns = fitting.cloud, fitting.surface.columns
+    read = [each for each in columns if not cloud.are_swept[each] or quantity_of(cloud.space, each) == TIME]
+    return len(read) > 1 and not _holds_for_differences(fitting, _table_order(fitting))
+
+
+def _table_order(fitting: Fitting) -> Ints:
+    """Of the inliers."""
+    order = np.argsort(fitting.cloud.places[fitting.projection.rows])
+    return order[fitting.inliers()[order]]
+
+
+def _is_like_a_spurious_regression(fitting: Fitting, relation: Relation, order: Ints) -> bool:
+    """That leaves distances that wander; or, on few rows, is long enough to have followed the walks."""
     count, time = len(order), _autocorrelation_time(fitting.offsets.distances[order])
     is_correlated = (time - 1) / (time + 1) > _SIGNIFICANT / math.sqrt(count)
     wanders = is_correlated and count / time < _WALK_ROWS * (relation.parameters + 2)
     is_long = relation.bits > _TREND_BITS + count / _ROWS_A_BIT
-    return (wanders or is_long) and not _holds_for_differences(fitting, order)
+    return wanders or is_long
 
 
 def _autocorrelation_time(distances: Floats) -> float:

@@ -5,19 +5,23 @@ that is no accident.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from lawsmith.expressions.tree import constants
+from lawsmith.expressions.terms import OutOfRange
+from lawsmith.expressions.tree import constants, skeleton
 from lawsmith.model.calibration import Standing, form_probabilities
 from lawsmith.model.candidate import FEW_DIGITS
-from lawsmith.model.evidence import VALUE_BITS, WIDTH, evidence
-from lawsmith.model.laws.cloud import Cloud
+from lawsmith.model.evidence import VALUE_BITS, WIDTH, evidence, misfit_kernels
+from lawsmith.model.hypothesis import misfit_price
+from lawsmith.model.laws.cloud import SMALL_TABLE, Cloud
 from lawsmith.model.laws.fitting import Fitting
-from lawsmith.model.laws.measure import functions_in
+from lawsmith.model.laws.judge import cleared_of_fractions
+from lawsmith.model.laws.prior import form_bits, functions_in, grammar_bits
 from lawsmith.model.laws.relation import Relation, best_of
 from lawsmith.model.likelihoods.base import root_mean_square
+from lawsmith.model.posterior import form_key
 
 _SAME_SURFACE = 0.995  # the least `correlation` that fitting leaves between two writings
 # The contrast of all rows together at which the odds are as a formula's, and past which they stay put.
@@ -36,30 +40,47 @@ def ranked_forms(
     def bits(form: Relation) -> float:
         """A longer surface can bend towards the rows' noise, so it must win by more than chance."""
         margin = form.vuong_bits(leader) * (form.bits > leader.bits)
-        return _prior_bits(cloud, form) + _evidence_bits(cloud, form, leader.effective_rows) + margin
+        return form_bits(cloud, form) + _evidence_bits(cloud, form, leader.effective_rows) + margin
 
-    kept, totals = list[Relation](), []
+    groups, totals = list[list[Relation]](), []
     for total, form in sorted(((bits(form), form) for form in forms), key=lambda entry: entry[0]):
-        if not any(_restates(form, other) for other in kept):
-            kept.append(form)
+        if twins := next((group for group in groups if _restates(cloud, form, group[0])), None):
+            twins.append(form)
+        else:
+            groups.append([form])
             totals.append(total)
-    best = kept[0]
+    best = groups[0][0]
     sharpness = min(max(best.contrast * math.sqrt(best.effective_rows), 1.0), _SHARPEST)
     coarseness = math.log2(_SHARP / sharpness)
     count = min(best.parameters, _MOST_CONSTANTS)
-    standing = Standing(_prior_bits(cloud, best), count, is_approximate(best), coarseness=coarseness)
-    shares = form_probabilities(totals, standing)
-    return [form._replace(probability=share) for form, share in zip(kept, shares, strict=True)]
+    # This search sees few of the forms that a formula's would, even beside a common curve.
+    price = cloud.space.prior.form_bits(best.tree) + VALUE_BITS * best.parameters
+    standing = Standing(price, count, is_approximate(best), coarseness=coarseness)
+    shares = zip(groups, form_probabilities(totals, standing), strict=True)
+    return [_best_written(cloud, group)._replace(probability=share) for group, share in shares]
 
 
-def _restates(form: Relation, other: Relation) -> bool:
-    """Whether the two are one surface written in two ways, as a power law and its square are."""
-    is_alike = form.parameters == other.parameters and functions_in(form.tree) == functions_in(other.tree)
-    return is_alike and form.correlation(other) > _SAME_SURFACE
+def _best_written(cloud: Cloud, twins: list[Relation]) -> Relation:
+    """The catalogue may have the lower price for p = c/V, but p·V = c is shorter."""
+    best = twins[0]
+    alike = (each for each in twins if each.parameters == best.parameters)
+    return min(alike, key=lambda each: grammar_bits(cloud, each.tree))._replace(bits=best.bits)
 
 
-def _prior_bits(cloud: Cloud, form: Relation) -> float:
-    return cloud.space.prior.form_bits(form.tree) + VALUE_BITS * form.parameters
+def _restates(cloud: Cloud, form: Relation, other: Relation) -> bool:
+    """Whether the two have the same terms, or are one surface as a power law and its square are."""
+    is_alike = functions_in(form.tree) == functions_in(other.tree)
+    is_alike |= math.isclose(form.spread, other.spread, rel_tol=1 - _SAME_SURFACE)
+    is_alike &= form.parameters == other.parameters and form.correlation(other) > _SAME_SURFACE
+    return is_alike or _key(cloud, form) == _key(cloud, other)
+
+
+def _key(cloud: Cloud, form: Relation) -> Hashable:
+    algebra = cloud.space.algebra
+    try:
+        return form_key(algebra.tree(cleared_of_fractions(algebra.terms(form.tree), algebra)), algebra)
+    except OutOfRange:
+        return skeleton(form.tree)
 
 
 def _evidence_bits(cloud: Cloud, form: Relation, rows: float) -> float:
@@ -68,6 +89,15 @@ def _evidence_bits(cloud: Cloud, form: Relation, rows: float) -> float:
     jacobian, residuals = fitting.likelihood.sandwich(fitting.surface, form.parameters)
     widths = WIDTH * np.abs([leaf.value for leaf in constants(form.tree)])
     jacobian = np.nan_to_num(jacobian * widths[:, None], posinf=0, neginf=0)
-    found = evidence(residuals, jacobian, share=rows / len(residuals))
+    # A misfit is smooth over the rows' feet. Over the rows themselves, so is their noise.
+    kernels = misfit_kernels(np.nan_to_num(fitting.offsets.feet)) if cloud.count <= SMALL_TABLE else []
+    found = evidence(
+        residuals,
+        jacobian,
+        kernels,
+        null_spread=1.0,  # distances are in the columns' spreads
+        share=rows / len(residuals),
+        misfit_bits=misfit_price(form.parameters, None if form.is_curve else form.bits),
+    )
     # Student's t is least squares near its optimum, but for the height of that optimum.
     return found.bits + rows * math.log2(form.spread / (root_mean_square(residuals) or form.spread))

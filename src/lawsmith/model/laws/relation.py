@@ -29,8 +29,13 @@ class Relation(NamedTuple):
     holds: bool = False
     relative: bool = False  # whether the noise is in proportion to the values
     ranks: Floats = np.empty(0)  # of the leading rows' distances, as a unit vector
+    curve_bits: float = math.inf  # the prior of its right side, if it is a column less a common curve
     origin: str = ""  # the proposer that made it
     probability: float = math.nan  # of its form; known once a law is accepted
+
+    @property
+    def is_curve(self) -> bool:
+        return self.curve_bits < math.inf
 
     @property
     def price(self) -> float:

@@ -30,6 +30,8 @@ _SAME_SIZE = 0.02  # coefficients so near each other are probably equal
 
 def polished(cloud: Cloud, relation: Relation) -> Relation:
     """The relation rewritten, or as it is if the rows like the new form much less."""
+    if relation.is_curve:  # the catalogue has written it, and weighed its exact numbers
+        return relation
     kind, length = relation.rank(relation.effective_rows)
     with suppress(OutOfRange):
         terms = cloud.space.algebra.terms(relation.tree)

@@ -7,11 +7,21 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.expressions.cases import JOINED, cases_of, with_pieces
-from lawsmith.expressions.tree import Node, call, const, constants, postorder, transform, var, with_constants
+from lawsmith.expressions.tree import (
+    Node,
+    call,
+    const,
+    constants,
+    postorder,
+    transform,
+    var,
+    with_constants,
+    without_labels,
+)
 from lawsmith.model.breaks import break_constraints, breaks_of, with_breaks_placed
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.runs.rows import Curve
-from lawsmith.model.runs.writings import terms_of, without_labels
+from lawsmith.model.runs.writings import terms_of
 
 
 def made_continuous(tree: Node) -> Node:

@@ -19,6 +19,7 @@ from lawsmith.expressions.tree import (
     transform,
     var,
     variables,
+    without_labels,
 )
 
 _SLIGHT = 1e-3  # of a column's range: where a new shift starts
@@ -169,9 +170,3 @@ def with_free_factor(tree: Node) -> Node:
 
 def _has_factor(tree: Node) -> bool:
     return any(fitted for *_, fitted in terms_of(without_labels(tree)))
-
-
-def without_labels(tree: Node) -> Node:
-    """A constant that stands twice keeps its label, which makes it one."""
-    nodes = postorder(tree)
-    return transform(tree, lambda n: const(n.value) if n.op == "const" and nodes.count(n) == 1 else n)

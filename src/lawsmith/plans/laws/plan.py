@@ -5,7 +5,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from lawsmith.archives.laws import LawArchive
+import numpy as np
+
+from lawsmith.archives.formulas import FormulaArchive
+from lawsmith.archives.laws import RIVALS, LawArchive
 from lawsmith.contexts.laws import LawContext, Solution
 from lawsmith.engine.budget import Budget
 from lawsmith.engine.loop import Engine
@@ -17,15 +20,19 @@ from lawsmith.expressions.tree import Node, skeleton
 from lawsmith.model.candidate import FEW_DIGITS
 from lawsmith.model.data import Data
 from lawsmith.model.exactness import Exactness
+from lawsmith.model.laws.cloud import SMALL_TABLE
 from lawsmith.model.laws.judge import judge
+from lawsmith.model.laws.null import LEAST_CONTRAST
 from lawsmith.model.laws.relation import FEW_ROWS, Relation
 from lawsmith.model.likelihoods.named import named_likelihood
+from lawsmith.plans.formula.choice import posterior_of
 from lawsmith.plans.formula.plan import new_context, search_formula
 from lawsmith.plans.formula.rounds import default_rounds
 from lawsmith.proposers.given import guesses
 
 # The longer a law, the longer the search must go on to rule out a shorter one.
 SHORT_BITS, LONG_BITS = 52.0, 90.0
+_MOST_ROWS = 0.8  # a share
 
 
 class LawPlan:
@@ -105,8 +112,18 @@ def _solve(data: Data, starts: Sequence[Node], settings: Settings) -> tuple[Solu
     engine = Engine(Workers(data, settings), budget)
     is_over = search_formula(engine, context, rounds()) != budget.reason
     solution = Solution(is_over=is_over, failures=tuple(engine.failures.items()))
-    if not (front := context.archive.front):
+    archive, is_small = context.archive, data.count <= SMALL_TABLE
+    if not (front := archive.front) or (is_small and not _predicts_most_rows(archive)):
         return solution, budget.work
     smaller = [each.tree for each in front.pareto_optimal() if each.size < front.best.size]
     length = front.best.length(front.likelihood.with_effective_rows(FEW_ROWS))
-    return solution._replace(formulas=(*smaller, front.best.tree), length=length), budget.work
+    forms = posterior_of(archive, thorough=False).forms()[:RIVALS] if is_small else []
+    curves = tuple((each.candidate.tree, each.prior_bits) for each, _ in forms if each.candidate.family)
+    return solution._replace(formulas=(*smaller, front.best.tree), curves=curves, length=length), budget.work
+
+
+def _predicts_most_rows(archive: FormulaArchive) -> bool:
+    """A formula that does not may yet pass near each of a few rows, by being steep."""
+    y, prediction = archive.data.y, archive.predict(archive.front.best.tree)
+    left, whole = np.quantile(np.abs([y - prediction, y - np.median(y)]), _MOST_ROWS, axis=1)
+    return bool(LEAST_CONTRAST * left < whole)

@@ -2,8 +2,13 @@
 
 from lawsmith.contexts.laws import LawContext
 from lawsmith.engine.plan import Step, Table
+from lawsmith.expressions.tree import variables
+from lawsmith.model.laws.cloud import SMALL_TABLE
+from lawsmith.model.laws.null import LEAST_CONTRAST
 from lawsmith.plans.laws.plan import is_good_enough
 from lawsmith.proposers import null_space, regression
+
+_CURVE_COLUMNS = 4  # the most in a group for which the catalogue is consulted
 
 
 def has_candidate(context: LawContext) -> bool:
@@ -11,10 +16,30 @@ def has_candidate(context: LawContext) -> bool:
     return any(is_good_enough(context, law) for law, _ in context.archive.candidates())
 
 
+def is_settled_early(context: LawContext) -> bool:
+    """On few rows a candidate may be one of many that fit, so all the short searches get their turn."""
+    return context.cloud.count > SMALL_TABLE and has_candidate(context)
+
+
+def may_be_common(context: LawContext) -> bool:
+    """In more than two columns the catalogue is slow, so there must be some sign of a law among them."""
+    archive, group = context.archive, set(context.group)
+    if context.cloud.count > SMALL_TABLE or len(group) > _CURVE_COLUMNS:
+        return False
+    near = (each for each in archive.pool + archive.near_misses if each.contrast > LEAST_CONTRAST)
+    return len(group) == 2 or any(group.issuperset(variables(each.tree)) for each in near)
+
+
 _LAST_LOOK = [Step(null_space.refinements, when=has_candidate)]
 
 # For each group of columns that depend on each other.
-SHORT: Table = [[Step(null_space.plainest)], _LAST_LOOK, [Step(null_space.small_libraries)], _LAST_LOOK]
+SHORT: Table = [
+    [Step(null_space.plainest)],
+    [Step(null_space.refinements, when=is_settled_early)],
+    [Step(null_space.small_libraries)],
+    [Step(regression.common_curves, when=may_be_common)],
+    _LAST_LOOK,
+]
 
 # Each refinement may add a term or two.
 REFINING: Table = [[Step(null_space.refinements)]] * 3

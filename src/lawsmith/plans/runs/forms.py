@@ -9,7 +9,17 @@ import numpy as np
 from lawsmith.catalogue.curves import Use
 from lawsmith.catalogue.fitting import Fitted, Fitter, Trial
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, call, const, constants, size, transform, var, variables
+from lawsmith.expressions.tree import (
+    Node,
+    call,
+    const,
+    constants,
+    size,
+    transform,
+    var,
+    variables,
+    without_labels,
+)
 from lawsmith.model.alternatives import alternatives
 from lawsmith.model.candidate import Candidate, measure
 from lawsmith.model.data import Data
@@ -20,7 +30,7 @@ from lawsmith.model.runs.breaks import made_continuous
 from lawsmith.model.runs.hypothesis import Form
 from lawsmith.model.runs.prior import family_price, grammar_price
 from lawsmith.model.runs.rows import Runs
-from lawsmith.model.runs.writings import rescalings, shifts, with_free_factor, without_labels
+from lawsmith.model.runs.writings import rescalings, shifts, with_free_factor
 from lawsmith.proposers.catalogue.moves import Moves
 
 MOST_CONSTANTS = 8  # of a form that the search proposes

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from lawsmith.engine.budget import Budget
-from lawsmith.expressions.tree import constants, skeleton
+from lawsmith.expressions.tree import constants, skeleton, without_labels
 from lawsmith.model.calibration import Standing, form_probabilities
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
@@ -20,7 +20,6 @@ from lawsmith.model.runs.residuals import effective_rows
 from lawsmith.model.runs.rows import Runs
 from lawsmith.model.runs.starts import inherited
 from lawsmith.model.runs.tempering import Tempering
-from lawsmith.model.runs.writings import without_labels
 
 _REFINED, _REFINED_BITS = 6, 12.0  # the best forms, as far as they are within so much of the first
 _KEPT = 30  # forms, when the noise has changed
