@@ -204,3 +204,23 @@ def test_a_decay_with_one_late_row_keeps_its_name():
         fitted({"x": x}, 37 * np.exp(-0.25 * x) + noise(14, 0.12), effort=0.3).best_.name
         == "exponential decay"
     )
+
+
+def test_a_level_in_decibels_is_written_in_base_ten():
+    r = np.geomspace(1, 24, 10)
+    level = 94 - 20 * np.log10(r) + noise(10, 0.3)
+    best = fitted({"r": r}, level, units={"r": "m", "y": "dB"}).best_
+    (slope, _), covariance = np.polyfit(np.log10(r), level, 1, cov=True)
+    assert "log10(r)" in best.form
+    assert np.allclose(
+        [by_name(best)["b"].value, by_name(best)["b"].error], [slope, covariance[0, 0] ** 0.5], rtol=0.1
+    )
+    assert "log10" not in fitted({"r": r}, level, units={"r": "m", "y": "V"}).best_.form
+
+
+def test_a_definition_in_base_ten_has_no_factor():
+    H = np.geomspace(1e-6, 0.1, 12)
+    assert (
+        str(SymbolicRegressor(n_jobs=1).fit({"H": H}, pd.Series(-np.log10(H), name="pH")).best_)
+        == "-log10(H)"
+    )

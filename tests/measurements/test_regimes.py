@@ -163,3 +163,22 @@ def test_a_broken_line_is_found_in_twelve_rows(law, place, noise):
     best = SymbolicRegressor(n_jobs=1).fit({"x": x}, y).best_
     (found,) = [constant for constant in best.constants if constant.meaning.startswith("break")]
     assert found.value == pytest.approx(place, rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_readings_at_a_detection_limit_do_not_bend_the_law(seed):
+    S = np.geomspace(0.5, 40, 12).round(2)
+    v = (43 * S / (4 + S) + np.random.default_rng(seed).normal(0, 0.3, 12)).round(2)
+    model = fitted(np.where(S < 0.8, 0, v), {"S": S})
+    (top, half), covariance = curve_fit(lambda s, top, half: top * s / (half + s), S[2:], v[2:], [40, 4])
+    found = {constant.name: constant for constant in model.best_.constants}
+    assert np.allclose([found["Vmax"].value, found["Km"].value], [top, half], rtol=0.01)
+    assert found["Km"].error > 0.9 * covariance[1, 1] ** 0.5
+    assert model.predict({"S": [0.6]}) == 0 and not model.best_.scatter.relative
+
+
+def test_a_saturated_detector_reads_one_level():
+    S = np.geomspace(0.5, 40, 11).round(2)
+    v = (43 * S / (4 + S) + 0.3 * NOISE[:11]).round(2)
+    model = fitted(np.minimum(v, 31.0), {"S": S})
+    assert "Vmax*S/(Km + S) if" in model.best_.form and np.isclose(model.predict({"S": [100]}), 31)

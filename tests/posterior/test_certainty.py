@@ -252,12 +252,19 @@ def test_a_row_that_alone_fixes_a_term_is_named():
     assert "alone" not in notes[0] and "Row 11 alone fixes" in notes[1]
 
 
+def test_a_bend_that_one_far_row_alone_shows_is_never_sure():
+    y = 7 + 2 * X + 0.1 * noise(12)
+    best = SymbolicRegressor(effort=0.05, n_jobs=1).fit({"x": np.append(X[:-1], 10 * X[-1])}, y).best_
+    assert best.name == "straight line" or best.probability <= 0.5
+
+
 @pytest.mark.parametrize("corner", [[], [(6, 50)]])
 def test_columns_that_were_varied_one_at_a_time_are_named(corner):
     a, b = np.transpose([*((a, 30) for a in range(1, 7)), *((3, b) for b in (10, 20, 40, 50)), *corner])
     y = 5 + 3 * a + 0.2 * b + 0.1 * noise(len(a))
-    notes = SymbolicRegressor(effort=0.02, n_jobs=1).fit({"a": a, "b": b}, y).result_.notes
-    assert any("a and b were varied one at a time" in note for note in notes) == (not corner)
+    result = SymbolicRegressor(effort=0.02, n_jobs=1).fit({"a": a, "b": b}, y).result_
+    assert any("a and b were varied one at a time" in note for note in result.notes) == (not corner)
+    assert (result.best.probability <= 0.5) == (not corner)
 
 
 def test_a_line_through_two_doses_is_not_called_the_law():

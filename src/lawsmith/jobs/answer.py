@@ -16,6 +16,7 @@ from lawsmith.model.candidate import Candidate, measure, remeasure
 from lawsmith.model.data import Data
 from lawsmith.model.evidence import is_logarithmic
 from lawsmith.model.fit import CLOSE
+from lawsmith.model.uncertainty import unchecked_row
 from lawsmith.results.assessment import Assessor
 from lawsmith.results.averaging import PLAUSIBLE_ODDS, averaged
 from lawsmith.results.formula import Fit, Formula
@@ -59,7 +60,7 @@ def answer(
     fit = assembled(question, best, steps, rivals, given, stopped, rows.places[assessor.outliers()], domain)
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
     notes += (
-        *notes_on_rows(question, rows, best, assessor.unchecked()),
+        *notes_on_rows(question, rows, best, unchecked_row(rows, front.likelihood, front.best.tree)),
         *notes_on_weights(best, front.likelihood),
     )
     return replace(fit, notes=notes, seconds=seconds)

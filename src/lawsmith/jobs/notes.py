@@ -1,15 +1,13 @@
 """What a reader should know of the chosen formula before relying on it."""
 
 from collections.abc import Iterator
-from itertools import combinations
-from statistics import mode
 
 import numpy as np
 
-from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import constants, variables
 from lawsmith.jobs.question import Question
 from lawsmith.model.data import Data
+from lawsmith.model.design import varied_one_at_a_time
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.results.equation import APPROXIMATE, EXACT
@@ -17,7 +15,6 @@ from lawsmith.results.formula import HAS_RIVALS, NOTHING_FOUND, Formula
 from lawsmith.results.runs import ByRun
 from lawsmith.tables.time_columns import is_time
 
-_DESIGN_ROWS = 256  # enough to show the usual settings
 _DOUBTFUL = 0.3  # a probability
 _FEW_SPARE_ROWS = 5  # beyond the constants
 
@@ -41,18 +38,17 @@ def notes_on_form(question: Question, best: Formula, has_rivals: bool) -> Iterat
         column = question.X[index]
         if ((column == column.min()) | (column == column.max())).all() and np.ptp(column):
             yield f"{best.names[index]} takes only two values, so these rows cannot show its form."
-    for first, second in combinations(used, 2):
-        if _never_vary_together(question.X[first], question.X[second]):
-            yield (
-                f"{best.names[first]} and {best.names[second]} were varied one at a time, so these rows "
-                "cannot show whether their effects add or multiply. Measure a row where both are changed."
-            )
-            break
+    if pair := varied_one_at_a_time(question.X[used]):
+        first, second = (best.names[used[place]] for place in pair)
+        yield (
+            f"{first} and {second} were varied one at a time, so these rows "
+            "cannot show whether their effects add or multiply. Measure a row where both are changed."
+        )
 
 
-def notes_on_rows(question: Question, rows: Data, best: Formula, unchecked: Ints) -> Iterator[str]:
-    if len(unchecked) == 1:  # more are a design with few rows to spare
-        label = question.table.outlier_labels(rows.places[unchecked])[-1]
+def notes_on_rows(question: Question, rows: Data, best: Formula, unchecked: int | None) -> Iterator[str]:
+    if unchecked is not None and best.verdict != EXACT:
+        label = question.table.outlier_labels(rows.places[[unchecked]])[-1]
         yield (
             f"Row {label} alone fixes a part of this formula, so the other rows cannot check it. "
             "Make sure that it is no mistake."
@@ -89,10 +85,3 @@ def notes_on_weights(best: Formula, likelihood: Likelihood) -> Iterator[str]:
 
 def _only_describes(best: Formula) -> bool:
     return best.verdict == APPROXIMATE or (best.verdict != EXACT and best.probability < _DOUBTFUL)
-
-
-def _never_vary_together(first: Floats, second: Floats) -> bool:
-    """Whether every row has one or the other at its usual setting, and each has others."""
-    some = np.array([first[:_DESIGN_ROWS], second[:_DESIGN_ROWS]])
-    usual = [mode(column) for column in some.tolist()]
-    return bool(np.ptp(some, axis=1).all() and ((first == usual[0]) | (second == usual[1])).all())

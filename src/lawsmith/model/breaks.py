@@ -93,9 +93,21 @@ def break_bits(data: Data, tree: Node) -> float:
         return math.inf
     along = _on_rows(data, tests[0].args[0])
     for piece, rows in zip(pieces, rows_of_cases(data, tree), strict=True):
-        if len(rows) < len(constants(piece)) + _SPARE_ROWS or len(np.unique(along[rows])) < _FEWEST_SETTINGS:
+        settings, is_spare = len(np.unique(along[rows])), len(rows) >= len(constants(piece)) + _SPARE_ROWS
+        if not (settings > 1 if _is_limit(data, piece, rows) else is_spare and settings >= _FEWEST_SETTINGS):
             return math.inf
     return math.log2(data.count) * sum(test.label != JOINED for test in tests)
+
+
+def rows_at_limits(data: Data, tree: Node) -> Ints:
+    """Those of a case in which every row reads the same, as at a detector's limit. They carry no noise."""
+    tests, pieces = cases_of(tree)
+    cases = zip(pieces, rows_of_cases(data, tree), strict=True) if tests else ()
+    return np.array([row for piece, rows in cases if _is_limit(data, piece, rows) for row in rows], int)
+
+
+def _is_limit(data: Data, piece: Node, rows: Ints) -> bool:
+    return not variables(piece) and len(rows) > 1 and not np.ptp(data.y[rows])
 
 
 def rows_of_cases(data: Data, tree: Node) -> list[Ints]:

@@ -28,7 +28,7 @@ class Standing(NamedTuple):
     lead: float = 0.0  # in bits, over every simpler form. A law stands far ahead, and an imitation barely
     hidden: float = 0.0  # the share of rows where it lies within the noise of zero, so that terms go unseen
     coarseness: float = 0.0  # for an implicit law, in bits: how large a term its rows could hide
-    is_saturated: bool = False  # with a constant for each setting, so that most curves would fit as well
+    is_untested: bool = False  # by these rows, so that other forms would fit them as well
     is_only: bool = False  # a template that leaves no other form to find
 
     @property
@@ -45,7 +45,7 @@ class Standing(NamedTuple):
             + _HIDDEN * self.hidden**4
             + self.coarseness
         )
-        return max(bits, 0.0) if self.is_saturated else bits
+        return max(bits, 0.0) if self.is_untested else bits
 
 
 def form_probabilities(bits: Sequence[float], best: Standing) -> list[float]:

@@ -16,7 +16,7 @@ from lawsmith.expressions.cases import cases_of
 from lawsmith.expressions.tree import Node, constants, postorder, variables
 from lawsmith.kernels.evaluate import trace
 from lawsmith.kernels.program import Program
-from lawsmith.model.breaks import break_bits, breaks_of, has_switch, rows_of_cases
+from lawsmith.model.breaks import break_bits, breaks_of, has_switch, rows_at_limits, rows_of_cases
 from lawsmith.model.candidate import Candidate, danger_bits, remeasure
 from lawsmith.model.curve_prior import curve_bits
 from lawsmith.model.data import Data
@@ -35,6 +35,7 @@ _LOST_BITS = 3.0  # to say that a term is absent, that a factor is 1, or that tw
 _SMALL_BITS, _ZERO_ERROR_BITS = 6.5, 2.0  # for a term that barely shows; and for an instrument's zero error
 # More for a misfit: in no catalogue, and for each bit past that length; for each constant past two.
 _FREE_MISFIT_BITS, _LONG_BITS, _FLEXIBLE_MISFIT_BITS = 4.0, 25.0, 2.0
+_FINEST_STEP = 1e-3  # of the noise: further digits make equal readings no more of a surprise
 _EXPONENT_WIDTH = 1.0  # of a small exponent's prior
 
 
@@ -100,9 +101,20 @@ def weigh(
         form = form_prior(data, tree, candidate.family)
         prior = form + _surcharge(data, candidate, fit)
     lost = tuple((each.likelihood, 2 ** (fit.bits - each.bits)) for each in others)
+    bits = prior + fit.bits - _limit_bits(data, tree, fit)
     return Hypothesis(
-        candidate, fit.likelihood, fit.prediction, form, prior, prior + fit.bits, fit.misfit, fit.noise, lost
+        candidate, fit.likelihood, fit.prediction, form, prior, bits, fit.misfit, fit.noise, lost
     )
+
+
+def _limit_bits(data: Data, tree: Node, fit: _Fit) -> float:
+    """What a formula gains by rows at a limit. They are certain, where noise would seldom make them equal."""
+    if isinstance(fit.likelihood, Tally) or not len(rows := rows_at_limits(data, tree)):
+        return 0.0
+    noise = float(np.median(fit.noise))
+    step = max(float(np.median(rounding_noise(data))), _FINEST_STEP * noise)
+    certain = len(rows) - np.count_nonzero(np.unique(data.y[rows]))  # one row tells a limit, unless it is 0
+    return certain * max(math.log2(noise / step), 0.0)
 
 
 def _surcharge(data: Data, candidate: Candidate, fit: _Fit) -> float:

@@ -14,6 +14,7 @@ from lawsmith.model.alternatives import alternatives
 from lawsmith.model.calibration import Standing, form_probabilities
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
+from lawsmith.model.design import is_untested
 from lawsmith.model.evidence import Kernel, total_bits
 from lawsmith.model.hypothesis import Hypothesis, is_line, weigh
 from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
@@ -146,17 +147,8 @@ class Posterior:
             best.misfit,
             lead=min(simpler, default=math.inf) - best.bits,
             hidden=max(self._lacks_a_term, may_hide * float(np.mean(np.abs(best.prediction) < best.noise))),
-            is_saturated=self._is_saturated(candidate),
+            is_untested=is_untested(self.data, best.likelihood, candidate),
             is_only=self.data.space.leaves_only(candidate.tree),
-        )
-
-    def _is_saturated(self, candidate: Candidate) -> bool:
-        """A column of 0 and 1 is no such case, since it has no values between."""
-        used = self.data.X[variables(candidate.tree)]
-        return (
-            len(used) == 1
-            and len(settings := set(used[0].tolist())) <= candidate.parameters
-            and settings != {0, 1}
         )
 
     def _distinct(self) -> list[Hypothesis]:

@@ -8,12 +8,15 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.expressions.tree import Node, const, constants, with_constants
+from lawsmith.kernels.evaluate import trace
+from lawsmith.model.data import Data
 from lawsmith.model.fit import standard_errors
-from lawsmith.model.likelihoods.base import root_mean_square
+from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
 from lawsmith.model.shape import Shape, Symmetry, Value
 
 ERROR_ROWS = 20_000  # the Jacobian of so many gives the errors' shape; all rows give their size
 _MOST_LEVERAGE = 0.9  # keeps the sandwich formula finite where one row fixes a constant
+_UNCHECKED = 0.99  # a leverage, at which the other rows foretell this one to ten times the noise
 _DUST = 3e-13  # relative; what a converged fit leaves on an exact constant
 _SLIGHT = 1e-6  # of an error: so small a share of it is rounding
 _TINY = 1e-300  # in place of a zero divisor
@@ -37,8 +40,7 @@ def uncertainty(
     if not values:
         return Uncertainty([], [], np.empty((0, 0)), np.zeros(count))
     jacobian = np.nan_to_num(jacobian, posinf=0.0, neginf=0.0)
-    balanced = jacobian / np.abs(jacobian).max(axis=1, keepdims=True).clip(min=_TINY)
-    leverage = share * np.square(np.linalg.qr(balanced[balanced.any(axis=1)].T)[0]).sum(axis=1)
+    leverage = share * _leverage(jacobian)
     if isinstance(level, np.ndarray):
         plain, correlations = standard_errors(jacobian, values, 1.0)
         pulls = correlations @ (jacobian * plain[:, None]) * level / (1 - leverage.clip(max=_MOST_LEVERAGE))
@@ -49,6 +51,23 @@ def uncertainty(
         errors, correlations = standard_errors(jacobian, values, level * math.sqrt(share))
     lone = [level * math.sqrt(share / count) / (root_mean_square(line) or _TINY) for line in jacobian]
     return Uncertainty(np.nan_to_num(errors).tolist(), lone, np.nan_to_num(correlations), leverage)
+
+
+def unchecked_row(data: Data, likelihood: Likelihood, tree: Node) -> int | None:
+    """The one row, if there is one, that the formula would pass through whatever its value.
+
+    Several such rows are a design with few to spare.
+    """
+    if data.count >= ERROR_ROWS or not constants(tree):
+        return None
+    jacobian = trace(data.space.encode(tree), data.rows.weighted(likelihood.precision)).jacobian()
+    rows = np.flatnonzero(_leverage(np.nan_to_num(jacobian, posinf=0.0, neginf=0.0)) > _UNCHECKED)
+    return int(rows[0]) if len(rows) == 1 else None
+
+
+def _leverage(jacobian: Floats) -> Floats:
+    balanced = jacobian / np.abs(jacobian).max(axis=1, keepdims=True).clip(min=_TINY)
+    return np.square(np.linalg.qr(balanced[balanced.any(axis=1)].T)[0]).sum(axis=1)
 
 
 def without_dust(tree: Node) -> Node:

@@ -12,7 +12,7 @@ from lawsmith.expressions.cases import without_joins
 from lawsmith.expressions.tree import Node, constants
 from lawsmith.kernels.evaluate import trace
 from lawsmith.kernels.program import Rows
-from lawsmith.model.breaks import break_constraints
+from lawsmith.model.breaks import break_constraints, rows_at_limits
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
 from lawsmith.model.dependence import Level, drifting, lack_of_fit
@@ -22,6 +22,7 @@ from lawsmith.model.hypothesis import rounding_noise
 from lawsmith.model.likelihoods.base import Likelihood, chi_square_excess, root_mean_square
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.model.likelihoods.input_errors import InputErrors
+from lawsmith.model.likelihoods.tally import Tally
 from lawsmith.model.pinning import with_exact
 from lawsmith.model.uncertainty import ERROR_ROWS, Uncertainty, given_pins, uncertainty, without_dust
 from lawsmith.results.formula import Formula
@@ -34,7 +35,6 @@ from lawsmith.results.writing import write
 # Standard deviations by which the scatter may exceed the user's error bars, before the constants' errors
 # are taken from the scatter instead.
 _BARS_DOUBTED = 2.5
-_UNCHECKED = 0.99  # a leverage, at which the other rows foretell this one to ten times the noise
 _MOST_LEVERAGE = 1 - 1e-6  # a row that alone fixes a constant would have an infinite error when left out
 
 
@@ -58,9 +58,9 @@ class Assessor:
         self.best = front.best
         self._some = slice(None, None, 1 + table.count // ERROR_ROWS)  # the rows of `_few`
         self._few = table if table.count < ERROR_ROWS else table.take(np.arange(table.count)[self._some])
-        best = self._predict(self.best)
+        best, at_limits = self._predict(self.best), rows_at_limits(table, self.best.tree)
         self._reader = ScatterReader(
-            table, self.likelihood, frame.conversions[-1], best, self.best.parameters
+            table, self.likelihood, frame.conversions[-1], best, self.best.parameters, at_limits
         )
 
     def formula(self, candidate: Candidate) -> Formula:
@@ -80,7 +80,7 @@ class Assessor:
         prediction = self._predict(candidate)
         leaves, factor = constants(tree), frame.conversions[-1].factor
         lack = lack_of_fit(table, likelihood, candidate.tree, prediction)
-        level, spare_rows = self._level(prediction, len(leaves), lack)
+        level, spare_rows = self._level(candidate.tree, prediction, len(leaves), lack)
         errors, lone, correlations, leverage = self._uncertainty(inner, level, prediction)
         if candidate.exactness == Exactness.TO_ARITHMETIC:
             tree, inner = without_dust(tree), without_dust(inner)
@@ -123,21 +123,18 @@ class Assessor:
             return np.empty(0, int)
         return self.likelihood.outliers(self._predict(self.best), self.best.parameters)
 
-    def unchecked(self) -> Ints:
-        """The rows that the best formula would pass through, whatever their values."""
-        if self.best.exactness or self._few is not self.table:
-            return np.empty(0, int)
-        leverage = self._uncertainty(self.plain(self.best.tree), 1.0, self._predict(self.best)).leverage
-        return np.flatnonzero(leverage > _UNCHECKED)
-
     def _predict(self, candidate: Candidate) -> Floats:
         return predict(self.table, self.table.space.encode(candidate.tree))
 
-    def _level(self, prediction: Floats, parameters: int, lack: Level | None) -> Level:
+    def _level(self, tree: Node, prediction: Floats, parameters: int, lack: Level | None) -> Level:
         """Under `auto`, it allows for rows that share their errors."""
         table, likelihood = self.table, self.likelihood
-        freedom = likelihood.effective_rows - parameters - (likelihood.outlier is not None)
-        plain = Level(error_level(table, likelihood, prediction, parameters), freedom)
+        # Rows at a limit leave no residual, like those that the constants use up.
+        spent = parameters + (
+            0 if isinstance(likelihood, Tally) else max(len(rows_at_limits(table, tree)) - 1, 0)
+        )
+        freedom = likelihood.effective_rows - spent - (likelihood.outlier is not None)
+        plain = Level(error_level(table, likelihood, prediction, spent), freedom)
         if not isinstance(likelihood, Gaussian):
             return plain
         return max(plain, lack or drifting(table, likelihood, prediction, parameters) or plain)

@@ -182,7 +182,7 @@ class Frame:
             constant = Constant(value, error, unit, digits_for(value, lone), match=match(value, error, unit))
             described.append(replace(constant, determined=_is_determined(value, error, lone)))
         for node, following in pairwise([*nodes, tree]):
-            trivial = following.op == "pow" or abs(node.value) == 1  # an exponent, or the 1 of 1/x
+            trivial = following.op == "pow" or abs(node.value) in (0, 1)  # an exponent, or as in 1/x
             has_known_unit = node in units and "[" not in units[node]
             if node.op == "num" and (has_known_unit or not trivial):
                 described.append(Constant(node.value, 0.0, units.get(node, "")))

@@ -1,6 +1,7 @@
 """The noise about a formula, as its residuals show it. The loss that fitted it may have assumed another."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -30,11 +31,17 @@ class ScatterReader:
     """The noise's shape is read once, about the best formula, and its size about each."""
 
     def __init__(
-        self, data: Data, likelihood: Likelihood, conversion: Conversion, best: Floats, parameters: int
+        self,
+        data: Data,
+        likelihood: Likelihood,
+        conversion: Conversion,
+        best: Floats,
+        parameters: int,
+        at_limits: Sequence[int] | Ints = (),
     ) -> None:
-        """`best` is that formula's prediction, and `conversion` the target's."""
+        """`best` is that formula's prediction, and `conversion` the target's. See `rows_at_limits`."""
         self.data, self.likelihood, self.conversion = data, likelihood, conversion
-        self.best, self.parameters = best, parameters
+        self.best, self.parameters, self.at_limits = best, parameters, at_limits
         is_widened = isinstance(likelihood, InputErrors) or likelihood.intrinsic.size
         self.bars = np.asarray(likelihood.scale) if is_widened else data.sigma
         is_relative_loss = (
@@ -48,14 +55,14 @@ class ScatterReader:
     @cached_property
     def noise(self) -> Noise:
         """By likelihood, among all kinds."""
-        rows = self.likelihood.regular_rows(_SHAPE_ROWS)
+        rows = self._noisy_rows(_SHAPE_ROWS)
         errors, sizes = self._errors(self.best, rows), np.abs(self.best[rows] - self.zero)
         is_rounding = root_mean_square(errors) < ARITHMETIC * root_mean_square(sizes) and self.bars is None
         if is_rounding or len(errors) - self.parameters < SPARE_ROWS or isinstance(self.likelihood, Tally):
             return self.assumed
         knees = [math.inf]
         if self.bars is None and np.ptp(sizes) and (typical := float(np.median(sizes))):
-            knees += [*[0.0] * bool(sizes.all()), *(typical * _KNEES).tolist()]
+            knees += [*[0.0] * bool(sizes.all() and not len(self.at_limits)), *(typical * _KNEES).tolist()]
         scales = np.array([_scales(knee, sizes) for knee in knees])
         surprises = {}
         for tails in (math.inf, *_TAILS):
@@ -97,9 +104,13 @@ class ScatterReader:
         return replace(scatter, additive=level * noise.knee / factor, relative=level)
 
     def _level(self, prediction: Floats, parameters: int) -> float:
-        rows = self.likelihood.regular_rows(_ROWS)
+        rows = self._noisy_rows(_ROWS)
         errors = self._errors(prediction, rows) / _scales(self.noise.knee, prediction[rows] - self.zero)
         return float(_student(errors[None], self.noise.tails, parameters)[0][0])
+
+    def _noisy_rows(self, most: int) -> Ints:
+        rows = self.likelihood.regular_rows(most)
+        return np.setdiff1d(rows, self.at_limits) if 0 < len(self.at_limits) < len(rows) else rows
 
     def _errors(self, prediction: Floats, rows: Ints) -> Floats:
         errors = (self.data.y[rows] - prediction[rows]) * np.sqrt(self.data.relative_weight[rows])

@@ -1,6 +1,7 @@
 """A formula as people write it: over the user's columns, and in its family's form if it has one."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from lawsmith.catalogue.family import PRODUCT_OF_POWERS, Family
 from lawsmith.catalogue.fitting import Trial
 from lawsmith.catalogue.recognition import Matcher, recognise
 from lawsmith.dimensions.convert import Conversion
+from lawsmith.dimensions.vocabulary import LOGARITHMS
 from lawsmith.expressions.cases import JOINED, cases_of, with_pieces
+from lawsmith.expressions.language import Language
 from lawsmith.expressions.numbers import closed_form
 from lawsmith.expressions.simplify import simplify
 from lawsmith.expressions.terms import Algebra
@@ -25,6 +28,7 @@ from lawsmith.expressions.tree import (
     var,
     variables,
     with_constants,
+    without_labels,
 )
 from lawsmith.model.breaks import rows_of_cases
 from lawsmith.model.candidate import Candidate
@@ -35,6 +39,7 @@ from lawsmith.results.parts import with_known_parts
 from lawsmith.results.rescaling import in_users_units, rescaled
 
 _PRODUCT_OPS = {"var", "const", "num", "neg", "mul", "div", "square", "cube", "sqrt", "pow"}
+_LOGARITHM_NAME = re.compile(r"(pH|pOH|pK[abw]?|mag|magnitude)\b|log_?10|lg[ _(]")
 _ROUND_DIGITS = 9  # a number with so many is no rounder than one with more
 
 
@@ -46,6 +51,36 @@ class Writing(NamedTuple):
 
 def write(candidate: Candidate, data: Data, frame: Frame, may_rewrite: bool) -> Writing:
     """Unless `may_rewrite`, a formula of no family keeps its form."""
+    writing = _in_its_family(candidate, data, frame, may_rewrite)
+    has_usual_operators = set(Language.of().operators) <= set(data.space.language.operators)
+    if (may_rewrite or candidate.family) and has_usual_operators and _is_decimal_logarithm(frame):
+        return writing._replace(tree=_in_base_ten(writing.tree))
+    return writing
+
+
+def _is_decimal_logarithm(frame: Frame) -> bool:
+    """Whether the target is one, by its unit or its name."""
+    unit = str(frame.target_unit or "")
+    return (unit in LOGARITHMS and unit != "Np") or bool(_LOGARITHM_NAME.match(frame.target or ""))
+
+
+def _in_base_ten(tree: Node) -> Node:
+    """Each logarithm that has a fitted factor of its own, so that 20 dB a decade reads as 20."""
+    nodes = postorder(tree)
+
+    def changed(node: Node) -> Node:
+        match node:
+            case Node("mul", (Node("const") as factor, Node("log", inside))) if nodes.count(factor) == 1:
+                value, logarithm = factor.value * math.log(10), Node("log10", inside)
+                if math.isclose(abs(value), 1, rel_tol=1e-12):
+                    return logarithm if value > 0 else call("neg", logarithm)
+                return call("mul", const(value, factor.label), logarithm)
+        return node
+
+    return transform(tree, changed)
+
+
+def _in_its_family(candidate: Candidate, data: Data, frame: Frame, may_rewrite: bool) -> Writing:
     space, tree, family = data.space, candidate.tree, candidate.family
     if tree.op == "where":
         return _in_cases(candidate, data, frame, may_rewrite)
@@ -53,11 +88,11 @@ def write(candidate: Candidate, data: Data, frame: Frame, may_rewrite: bool) -> 
     is_converted = any(conversion != Conversion() for conversion in conversions)
     if family and family.is_monomial and len(family.slots) == 1 and len(family.columns) > 1:
         # Exact powers read best as algebra groups them: sqrt(a**3/M).
-        plain = frame.outward(simplify(_unlabelled(tree), space.algebra), space.algebra)
+        plain = frame.outward(simplify(without_labels(tree), space.algebra), space.algebra)
         return Writing(plain, family.name)
     if family and not is_converted:
         return Writing(_with_divisors(tree, family), family.name, family_labels(family))
-    plain = frame.outward(_unlabelled(tree) if family else tree, space.algebra)
+    plain = frame.outward(without_labels(tree) if family else tree, space.algebra)
     if not family and not may_rewrite:
         return Writing(plain)
     X = in_users_units(data.X, frame) if is_converted else data.X
@@ -99,7 +134,7 @@ def _in_cases(candidate: Candidate, data: Data, frame: Frame, may_rewrite: bool)
     if len(constants(candidate.tree)) < sum(len(constants(part)) for part in pieces) + len(tests):
         return Writing(frame.outward(candidate.tree, data.space.algebra))  # the pieces share a constant
     for piece, rows in zip(pieces, map(data.take, rows_of_cases(data, candidate.tree)), strict=True):
-        part = write(candidate._replace(tree=piece), rows, frame, may_rewrite and rows.count > 0)
+        part = _in_its_family(candidate._replace(tree=piece), rows, frame, may_rewrite and rows.count > 0)
         leaves, first = constants(part.tree), len(labels)
         labels |= {first + n: part.labels.get(leaf.label) for n, leaf in enumerate(leaves, 1)}
         written.append(
@@ -139,12 +174,6 @@ def _with_divisors(tree: Node, family: Family) -> Node:
         return node
 
     return transform(tree, divided) if family.is_monomial and len(family.parts) > 1 else tree
-
-
-def _unlabelled(tree: Node) -> Node:
-    """A constant that stands twice keeps its label, which makes it one."""
-    once = {leaf for leaf in constants(tree) if postorder(tree).count(leaf) == 1}
-    return transform(tree, lambda node: const(node.value) if node in once else node)
 
 
 def _reads_as_well(found: Trial, plain: Node) -> bool:

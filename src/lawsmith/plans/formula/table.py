@@ -132,6 +132,7 @@ OPENING: Table = [
         Step(sparse.generalised_sums),
         Step(catalogue.propose, when=is_small),
         Step(regimes.locate, when=has_few_rows),
+        Step(regimes.at_limits, when=has_few_rows),
     ],
     [Step(regimes.propose), Step(pairs.bidirectional), Step(catalogue.propose, when=is_small_and_noisy)],
     [Step(islands.propose, share=0.08), Step(local.propose, share=0.1)],

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise, product
+from itertools import pairwise, permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from lawsmith.proposers.regimes.pieces import best_of, common_curves, line_along
 from lawsmith.proposers.regimes.segments import ROWS, Split, scan
 
 _FEWEST_ROWS, _SEARCHED_ROWS = 8, 15  # in the table; and on a side, to show more than a common curve
+_FEWEST_READINGS = 5  # beside the rows at a limit
 _COLUMNS, _GROUPS = 6, 6  # along which a break is sought
 _SMOOTH_BITS = 12.0  # by which a split may trail a formula with no break, and still be searched
 _CHEAPEST_BITS, _CHEAPEST_CONSTANTS = 12.0, 3  # of any law with a break, as the posterior prices it
@@ -132,6 +133,21 @@ def propose(context: Context) -> list[Task]:
     return tasks
 
 
+def at_limits(context: Context) -> list[Task]:
+    """Where the rows at one end of a column all read the target's least value, or its greatest."""
+    data, tasks = context.data, list[Task]()
+    columns = context.structure.columns[:_COLUMNS] if context.settings.most_breaks else ()
+    for column, limit in product(columns, (data.y.min(), data.y.max())):
+        x, is_tied = data.X[column], data.y == limit
+        if len(np.unique(x[is_tied])) > 1 and (~is_tied).sum() >= _FEWEST_READINGS:
+            for below, above in permutations([np.flatnonzero(is_tied), np.flatnonzero(~is_tied)]):
+                if x[below].max() < x[above].min():
+                    cut = (x[below].max() + x[above].min()) / 2
+                    problem = Sides(var(column), [cut], [below, above], columns, _weights(context))
+                    tasks.append(context.task(solve_sides, problem=problem, known=[], search=None))
+    return tasks
+
+
 def _searched(solve: Solver, seed: int, side: Data, columns: Sequence[int]) -> tuple[list[Node], float]:
     return solve(side, columns, seed)
 
@@ -191,7 +207,7 @@ def solve_sides(
 ) -> Offers:
     """Offer the best pieces together, and each runner-up with the other sides' best. `known` are smooth."""
     judge, options, weights = Judge(data, snapshot), [], problem.weights
-    if min(map(len, problem.rows)) < 3:
+    if min(map(len, problem.rows)) < 2:
         return judge.offers
     sides = [
         replace(data.take(rows), weight=np.square(weights[rows] / weights[rows].max()), sigma=None)

@@ -11,7 +11,7 @@ from lawsmith.catalogue.family import OFFSET_TERM, Family, Part, Role
 from lawsmith.catalogue.fitting import Fitter, Trial
 from lawsmith.catalogue.starts import Axis
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, call, const, constants, postorder, transform, var, variables
+from lawsmith.expressions.tree import Node, call, const, constants, num, var, variables, without_labels
 from lawsmith.expressions.values import values
 from lawsmith.features.linear import solve
 from lawsmith.kernels.fit import fit
@@ -26,6 +26,8 @@ _KEPT = 2  # from each source
 
 def common_curves(side: Data, along: Node, columns: Sequence[int]) -> tuple[list[Node], float]:
     """The best of the catalogue's plainest curves along the axis, and the work that they took."""
+    if not np.ptp(side.y):
+        return [const(side.y[0]) if side.y[0] else num(0)], 0.0
     fitter = Fitter(side.X, side.y, _weights(side))
     if not 0 < fitter.axis(along).span < math.inf:
         return [], 0.0
@@ -89,9 +91,7 @@ def _families(side: Data, along: Node, axis: Axis, others: Sequence[int]) -> Ite
 
 def _plain(side: Data, tree: Node) -> Node:
     """A constant that stands once needs no label, and without one it may be rounded or merged."""
-    nodes = postorder(tree)
-    unlabelled = transform(tree, lambda node: node._replace(label=0) if nodes.count(node) == 1 else node)
-    return simplify(unlabelled, side.space.algebra)
+    return simplify(without_labels(tree), side.space.algebra)
 
 
 def _weights(side: Data) -> Floats:

@@ -1,0 +1,40 @@
+"""What the layout of the rows leaves untested in a formula, however well it fits."""
+
+from itertools import combinations
+from statistics import mode
+
+import numpy as np
+
+from lawsmith.arrays import Floats
+from lawsmith.expressions.tree import variables
+from lawsmith.model.candidate import Candidate
+from lawsmith.model.data import Data
+from lawsmith.model.likelihoods.base import Likelihood
+from lawsmith.model.uncertainty import unchecked_row
+
+_FAR = 2.0  # times the other rows' range: one row that widens it so much lies far from them
+_DESIGN_ROWS = 256  # enough to show the usual settings
+
+
+def is_untested(data: Data, likelihood: Likelihood, candidate: Candidate) -> bool:
+    """Whether other forms, as plain as this, would fit the rows as well whatever the law."""
+    used = data.X[variables(candidate.tree)]
+    if _is_saturated(used, candidate.parameters):
+        return True
+    if candidate.tree.op in ("add", "sub") and varied_one_at_a_time(used):  # a product is the likelier law
+        return True
+    row = None if candidate.exactness else unchecked_row(data, likelihood, candidate.tree)
+    return row is not None and bool((np.ptp(used, axis=1) > _FAR * np.ptp(np.delete(used, row, 1), 1)).any())
+
+
+def varied_one_at_a_time(X: Floats) -> tuple[int, int] | None:
+    """Two columns such that every row has one or the other at its usual setting, though each has others."""
+    some = X[:, :_DESIGN_ROWS]
+    is_usual = np.array([mode(column) for column in some.tolist()])[:, None] == X
+    pairs = combinations(np.flatnonzero(np.ptp(some, axis=1)).tolist(), 2)
+    return next(((a, b) for a, b in pairs if (is_usual[a] | is_usual[b]).all()), None)
+
+
+def _is_saturated(used: Floats, parameters: int) -> bool:
+    """With a constant for each setting. A column of 0 and 1 is no such case: it has no values between."""
+    return len(used) == 1 and len(settings := set(used[0].tolist())) <= parameters and settings != {0, 1}
