@@ -22,7 +22,6 @@ from lawsmith.model.hypothesis import rounding_noise
 from lawsmith.model.likelihoods.base import Likelihood, chi_square_excess, root_mean_square
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.model.likelihoods.input_errors import InputErrors
-from lawsmith.model.likelihoods.tally import Tally
 from lawsmith.model.pinning import with_exact
 from lawsmith.model.uncertainty import ERROR_ROWS, Uncertainty, given_pins, uncertainty, without_dust
 from lawsmith.results.formula import Formula
@@ -130,9 +129,7 @@ class Assessor:
         """Under `auto`, it allows for rows that share their errors."""
         table, likelihood = self.table, self.likelihood
         # Rows at a limit leave no residual, like those that the constants use up.
-        spent = parameters + (
-            0 if isinstance(likelihood, Tally) else max(len(rows_at_limits(table, tree)) - 1, 0)
-        )
+        spent = parameters + max(len(rows_at_limits(table, tree)) - 1, 0)
         freedom = likelihood.effective_rows - spent - (likelihood.outlier is not None)
         plain = Level(error_level(table, likelihood, prediction, spent), freedom)
         if not isinstance(likelihood, Gaussian):
