@@ -53,6 +53,15 @@ DESIGNS = (
     np.array(list(product([-1, 1], repeat=4))),
     np.vstack([list(product([-1, 1], repeat=3)), 1.68 * np.eye(3), -1.68 * np.eye(3), np.zeros((6, 3))]),
 )
+_EVEN, _GEOMETRIC = np.linspace(0.5, 10, 13).round(2), np.geomspace(0.5, 40, 13).round(2)
+# Each curve's name, the constant that matters, its formula, its settings, and that constant's range.
+ON_BACKGROUNDS = (
+    ("exponential decay", "k", lambda x, k: 370 * np.exp(-k * x), _EVEN, (0.2, 0.35)),
+    ("exponential rise", "k", lambda x, k: 370 * (1 - np.exp(-k * x)), _EVEN, (0.25, 0.45)),
+    ("Michaelis–Menten", "Km", lambda x, half: 430 * x / (half + x), _GEOMETRIC, (3, 7)),
+    ("power law", "n", lambda x, n: 33 * x**n, _GEOMETRIC, (0.6, 0.85)),
+    ("Gaussian peak", "sigma", lambda x, s: 300 * np.exp(-((x - 5.2) ** 2) / 2 / s**2), _EVEN, (1.3, 2)),
+)
 LOSSES = ("auto", "squared", "absolute", "relative_squared")
 
 
@@ -166,6 +175,25 @@ class Checks:
             f"errors on {held[1]}; that of a least-squares line does on {held[2]}"
         )
 
+    def backgrounds(self) -> str:
+        """Common curves on 13 rows, half of them as counts, with no offset or one of 1 to 4 errors."""
+        held = np.zeros(2, int)
+        for (index, rng), has_offset in product(self.rngs(), (0, 1)):
+            name, symbol, law, x, span = ON_BACKGROUNDS[index % len(ON_BACKGROUNDS)]
+            value, are_counts = rng.uniform(*span), index // len(ON_BACKGROUNDS) % 2
+            mean = law(x, value)
+            noise = np.sqrt(mean) if are_counts else np.full(len(x), 0.02 * mean.std())
+            slopes = np.array([mean, law(x, 1.001 * value) - mean, np.ones(len(x))]) / noise
+            mean += has_offset * rng.uniform(1, 4) * np.linalg.inv(slopes @ slopes.T)[2, 2] ** 0.5
+            y = rng.poisson(mean) if are_counts else rng.normal(mean, noise).round(2)
+            best = self.fit({"x": x, "y": y}).best_
+            reach = stats.t.ppf(0.975, best.spare_rows)
+            held[has_offset] += (best.name or "").startswith(name) and any(
+                each.name == symbol and abs(each.value - value) < reach * each.error
+                for each in best.constants
+            )
+        return f"the curve and its interval are right on {held[0]}/{self.count}; on an offset, on {held[1]}"
+
     def trends(self) -> str:
         """From 5 to 8 rows, with 3% noise."""
         followed = 0
@@ -237,7 +265,8 @@ def _shape(expression: sp.Expr) -> Any:
 
 
 def main() -> None:
-    names = ["curves", "books", "columns", "outliers", "designs", "slopes", "trends", "intervals", "rescaled"]
+    names = ["curves", "books", "columns", "outliers", "designs", "slopes", "backgrounds", "trends"]
+    names += ["intervals", "rescaled"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.small_tables", description=__doc__)
     parser.add_argument("checks", nargs="+", choices=names)
     parser.add_argument("--count", type=int, default=60, help="tables for each figure")

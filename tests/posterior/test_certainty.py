@@ -245,6 +245,15 @@ def test_errors_allow_for_noise_that_drifts():
     assert 0.6 < np.std(misses["auto"]) < 1.3 < np.std(misses["squared"])
 
 
+def test_a_rate_of_decay_allows_for_a_background_that_barely_shows():
+    t, misses = np.arange(0, 300, 20.0), []
+    for seed in range(10):
+        counts = np.random.default_rng(seed).poisson(400 * np.exp(-t / 80) + 12)
+        best = SymbolicRegressor(effort=0.03, n_jobs=1).fit({"t": t}, counts).best_
+        misses += [abs(each.value - 1 / 80) / each.error for each in best.constants if each.name == "k"]
+    assert len(misses) >= 8 and np.median(misses) < 1.5
+
+
 def test_a_row_that_alone_fixes_a_term_is_named():
     y = 7 + 2 * X + 0.1 * noise(12)
     slipped = np.append(X[:-1], 10 * X[-1])

@@ -32,7 +32,12 @@ def test_a_misplaced_decimal_point_is_named_and_changes_nothing(name, row, facto
     best, errors = model.best_, np.sqrt(np.diag(covariance))
     assert (best.name, list(model.result_.outliers)) == (name, [row])
     assert (np.abs([each.value for each in best.constants] - expected) < 0.2 * errors).all()
-    np.testing.assert_allclose([each.error for each in best.constants], errors, rtol=0.5)
+    found, widest = np.array([each.error for each in best.constants]), 1.5 * errors
+    if any(rival.name == f"{name} with an offset" for rival in model.best_.ensemble):
+        rows = np.delete(X, row), np.delete(y, row)
+        freer = curve_fit(lambda x, a, b, offset: law(x, a, b) + offset, *rows, (*true, 0))[1]
+        widest = np.maximum(widest, np.sqrt(np.diag(freer))[:2])
+    assert ((0.5 * errors < found) & (found < widest)).all()
     assert best.scatter.additive < 0.3 and best.unseen_error < 0.4
     assert any("mistake" in note for note in model.result_.notes)
 

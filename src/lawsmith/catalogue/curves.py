@@ -206,7 +206,7 @@ CURVES = (
     Curve("Planck in wavelength", "A/(x**5*(exp(x_s/x) - 1))", 11.0, SPECTRUM),
     # Saturations
     Curve("Michaelis–Menten", "Vmax*x/(Km + x)", 4.5, _ANYWHERE | TWICE | DOSE),
-    Curve("exponential rise", "A*(1 - exp(-k*x))", 5.0, FACTOR | TIME, "plateau"),
+    Curve("exponential rise", "A*(1 - exp(-k*x))", 5.0, OFFSET | FACTOR | TIME, "plateau"),
     Curve("Hill", "A*(x/K)**h/(1 + (x/K)**h)", 6.5, OFFSET | DOSE, "height", "four-parameter logistic"),
     Curve("falling Hill", "A/(1 + (x/K)**h)", 6.5, OFFSET | DOSE, "height", "four-parameter logistic"),
     Curve("substrate inhibition", "Vmax*x/(Km + x + x**2/Ki)", 8.5, DOSE),

@@ -36,6 +36,7 @@ _SMALL_BITS, _ZERO_ERROR_BITS = 6.5, 2.0  # for a term that barely shows; and fo
 # More for a misfit: in no catalogue, and for each bit past that length; for each constant past two.
 _FREE_MISFIT_BITS, _LONG_BITS, _FLEXIBLE_MISFIT_BITS = 4.0, 25.0, 2.0
 _FINEST_STEP = 1e-3  # of the noise: further digits make equal readings no more of a surprise
+_SLIGHT_BACKGROUND = (1e-3, 0.15)  # of the target's range; a smaller offset is more often a law's misfit
 _EXPONENT_WIDTH = 1.0  # of a small exponent's prior
 
 
@@ -138,8 +139,15 @@ def is_line(candidate: Candidate) -> bool:
     return candidate.family is not None and [part.curve for part in candidate.family.parts] == [LINE]
 
 
-def _is_shifted_power(family: Family | None) -> bool:
-    return family is not None and family.constants == ("A", "x_0")
+def _may_have_zero_error(data: Data, candidate: Candidate) -> bool:
+    """Whether it is a line, a power of a shifted column, or a common curve on a slight background."""
+    if not (family := candidate.family):
+        return False
+    if is_line(candidate) or family.constants == ("A", "x_0"):
+        return True
+    offsets = (values["y0"] for values in family.values_in(candidate.tree) if "y0" in values)
+    least, most = np.multiply(_SLIGHT_BACKGROUND, np.ptp(data.y))
+    return len(family.curves) == 1 and bool(least < abs(next(offsets, math.inf)) < most)
 
 
 def _form_bits(data: Data, tree: Node) -> float:
@@ -194,7 +202,7 @@ def _fitted(
         # A break's place has no slope, yet it is no idle constant: the pieces set it, or its gap is paid for.
         places = [each.place for each in breaks_of(candidate.tree) if not jacobian[each.place].any()]
         jacobian = np.delete(jacobian, places, axis=0)
-    small_bits = _ZERO_ERROR_BITS if is_line(candidate) or _is_shifted_power(family) else _SMALL_BITS
+    small_bits = _ZERO_ERROR_BITS if _may_have_zero_error(data, candidate) else _SMALL_BITS
     if isinstance(likelihood, Tally) and not likelihood.may_misfit:
         level = likelihood.level(prediction, 0) * math.sqrt(data.count / likelihood.effective_rows)
         variation = likelihood.effective_rows * likelihood.loss(likelihood.mean) / likelihood.dispersion

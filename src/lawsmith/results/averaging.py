@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.dimensions.vector import Dimension
+from lawsmith.expressions.simplify import multiplied_out
 from lawsmith.expressions.soundness import assign
-from lawsmith.expressions.terms import Algebra
+from lawsmith.expressions.terms import Algebra, OutOfRange
 from lawsmith.expressions.tree import constants, postorder
 from lawsmith.expressions.values import values
 from lawsmith.model.likelihoods.base import root_mean_square
@@ -18,7 +20,8 @@ from lawsmith.results.equation import Constant
 from lawsmith.results.formula import Formula
 
 _LEAST_ODDS = 0.01  # beside the best: a rival that is less probable moves no bound
-PLAUSIBLE_ODDS = 0.1  # and below this, no constant's error
+PLAUSIBLE_ODDS = 0.1  # of a kind of noise, for the errors to allow for it
+_FULL_ODDS = 0.3  # a rival that is less probable widens them only in proportion
 _SAME_EFFECT = 0.3  # how much two constants' effects on the rows may differ, if they are one quantity
 
 
@@ -32,14 +35,15 @@ def averaged(best: Formula, rivals: Sequence[Formula], refits: Sequence[Formula]
     # A new row lies about whichever form is right, so the distance to that form adds to the error.
     shares = np.array([form.probability for form in forms]) / sum(form.probability for form in forms)
     distance = np.hypot.reduce(np.sqrt(shares) * [root_mean_square(curve - curves[0]) for curve in curves])
-    least = PLAUSIBLE_ODDS * best.probability
-    plausible = [rival for rival in rivals if rival.probability >= least and _extends(rival, best)]
+    full = _FULL_ODDS * best.probability or 1.0
+    others = [(each, 1.0) for each in refits]
+    others += [(each, min(each.probability / full, 1.0)) for each in rivals if _extends(each, best)]
     # `predict` is given only the columns of the best.
     usable = tuple(form for form in forms if {*form.columns} <= {*best.columns})
     return replace(
         best,
         constants=(
-            *_shared_constants(best, [*refits, *plausible], X),
+            *_shared_constants(best, others, X),
             *best.constants[len(constants(best.tree)) :],
         ),
         unseen_error=math.hypot(best.unseen_error, distance),
@@ -48,19 +52,26 @@ def averaged(best: Formula, rivals: Sequence[Formula], refits: Sequence[Formula]
 
 
 def _extends(rival: Formula, best: Formula) -> bool:
-    """Whether it has all of the best's terms, and more. Only then do their constants mean the same."""
-    inner, outer = (form_key(form.numeric_tree, Algebra()) for form in (best, rival))
-    return (
-        bool(best.columns) and isinstance(inner, frozenset) and isinstance(outer, frozenset) and inner < outer
-    )
+    """Whether it has all of the best's terms, and more freedom. Only then are their constants comparable."""
+    inner, outer = _terms(best), _terms(rival)
+    is_freer = len(constants(rival.tree)) > len(constants(best.tree))
+    return bool(best.columns) and (inner < outer or (inner == outer and is_freer))
 
 
-def _shared_constants(best: Formula, rivals: list[Formula], X: Floats) -> Iterator[Constant]:
-    """Each with an error so wide that two of them cover its interval in these rivals too."""
-    roles = [_roles(form, X) for form in (best, *rivals)]
+def _terms(formula: Formula) -> frozenset[Hashable]:
+    """Multiplied out, and without their coefficients."""
+    algebra, tree = Algebra(), formula.numeric_tree
+    with suppress(OutOfRange):
+        tree = algebra.tree(multiplied_out(algebra.terms(tree), algebra))
+    return key if isinstance(key := form_key(tree, algebra), frozenset) else frozenset([key])
+
+
+def _shared_constants(best: Formula, rivals: list[tuple[Formula, float]], X: Floats) -> Iterator[Constant]:
+    """Each with an error so wide that two of them cover its interval in these rivals, at a weight of 1."""
+    roles = [_roles(form, X) for form in (best, *(rival for rival, _ in rivals))]
     for constant, (dimension, effect) in zip(best.constants, roles[0], strict=False):
         widest = constant.error
-        for rival, others in zip(rivals, roles[1:], strict=True):
+        for (rival, weight), others in zip(rivals, roles[1:], strict=True):
             alike = [
                 (
                     np.linalg.norm((sign * other - effect) / np.abs(effect).max()),
@@ -73,7 +84,8 @@ def _shared_constants(best: Formula, rivals: list[Formula], X: Floats) -> Iterat
             ]
             difference, value, error = min(alike, default=(math.inf, 0.0, 0.0))
             if difference < _SAME_EFFECT * np.linalg.norm(effect / np.abs(effect).max()):
-                widest = max(widest, error + abs(value - constant.value) / 2)
+                excess = error + abs(value - constant.value) / 2 - constant.error
+                widest = max(widest, constant.error + weight * excess)
         yield replace(constant, error=widest)
 
 
