@@ -238,3 +238,14 @@ def test_a_target_named_as_a_count_is_taken_as_one_where_the_rows_leave_doubt():
     model = SymbolicRegressor(effort=0.05, n_jobs=1).fit({"t": t}, pd.Series(counts, name="events"))
     assert model.best_.scatter.counting
     assert not model.result_.outliers
+
+
+def test_a_column_that_may_be_the_trials_is_pointed_out():
+    X = pd.DataFrame({"dose": [1, 2, 4, 8, 16, 32], "total": [40, 35, 50, 42, 38, 45]})
+    dead = pd.Series([1, 3, 9, 20, 30, 43], name="dead")
+
+    def notes(y, **given):
+        return " ".join(SymbolicRegressor(effort=0.01, n_jobs=1).fit(X, y, **given).result_.notes)
+
+    assert "--trials total" in notes(dead)
+    assert "--trials" not in notes(dead, trials="total") + notes(2 * dead)

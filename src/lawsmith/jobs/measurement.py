@@ -10,7 +10,7 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.engine.settings import Settings
 from lawsmith.errors import LawsmithError
-from lawsmith.jobs.counting import may_be_counts
+from lawsmith.jobs.counting import is_whole, may_be_counts
 from lawsmith.jobs.setup import listed
 from lawsmith.tables import Table
 from lawsmith.tables.bar_columns import UNDO, bar_columns, bars_in
@@ -20,6 +20,7 @@ from lawsmith.tables.repeats import likely_repeats
 from lawsmith.wording import counted, quoted
 
 _TAKING_SIGMA, _TAKING_X_SIGMA = ("auto", "squared", "absolute"), ("auto", "squared")  # losses
+_TRIALS_NAME = re.compile(r"(?i)n|((n|no|number)[_. ]*)?(total|trials|tested|exposed|treated|at[_ ]risk)")
 _ROOT = 0.06  # relative; how near a bar must be to the root of its count
 
 
@@ -75,6 +76,7 @@ def with_bars_of_table(
     if strangers := [name for name in given.x_sigma if name not in inputs]:
         raise LawsmithError(f"there are error bars for {strangers[0]!r}, which is not an input")
     notes = list(_offer_of_repeats(table, inputs, target))
+    notes += _offer_of_trials(table, inputs, target) if given.trials is None else ()
     if settings.bars != "auto":
         return list(inputs), given._replace(notes=tuple(notes))
     named = bar_columns(table, [name for name in inputs if not _is_spoken_for(name, given, settings)], target)
@@ -191,3 +193,14 @@ def _offer_of_repeats(table: Table, inputs: Sequence[str], target: str) -> Itera
             f"{quoted(repeats)} look like repeats of one reading. To fit them as such, use "
             f"--repeats {shlex.quote(','.join(repeats))}, or give them as y with repeats=True."
         )
+
+
+def _offer_of_trials(table: Table, inputs: Sequence[str], target: str) -> Iterator[str]:
+    y = table.column(target)
+    for name in filter(_TRIALS_NAME.fullmatch, inputs):
+        trials = table.column(name)
+        if is_whole(y) and is_whole(trials) and ((y >= 0) & (y <= trials)).all():
+            yield (
+                f"{target!r} may count successes out of {name!r}. To fit their chance, use "
+                f"--trials {shlex.quote(name)}, or trials={name!r}."
+            )

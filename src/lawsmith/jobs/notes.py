@@ -38,8 +38,8 @@ def notes_on_form(question: Question, best: Formula, has_rivals: bool) -> Iterat
         column = question.X[index]
         if ((column == column.min()) | (column == column.max())).all() and np.ptp(column):
             yield f"{best.names[index]} takes only two values, so these rows cannot show its form."
-    if pair := varied_one_at_a_time(question.X[used]):
-        first, second = (best.names[used[place]] for place in pair)
+    if pair := varied_one_at_a_time(question.X, used):
+        first, second = (best.names[column] for column in pair)
         yield (
             f"{first} and {second} were varied one at a time, so these rows "
             "cannot show whether their effects add or multiply. Measure a row where both are changed."

@@ -1,5 +1,6 @@
 """What the layout of the rows leaves untested in a formula, however well it fits."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from statistics import mode
 
@@ -18,21 +19,21 @@ _DESIGN_ROWS = 256  # enough to show the usual settings
 
 def is_untested(data: Data, likelihood: Likelihood, candidate: Candidate) -> bool:
     """Whether other forms, as plain as this, would fit the rows as well whatever the law."""
-    used = data.X[variables(candidate.tree)]
+    used = data.X[columns := variables(candidate.tree)]
     if _is_saturated(used, candidate.parameters):
         return True
-    if candidate.tree.op in ("add", "sub") and varied_one_at_a_time(used):  # a product is the likelier law
+    # A product fits such rows just as a sum does, but is the likelier law.
+    if candidate.tree.op in ("add", "sub") and varied_one_at_a_time(data.X, columns):
         return True
     row = None if candidate.exactness else unchecked_row(data, likelihood, candidate.tree)
     return row is not None and bool((np.ptp(used, axis=1) > _FAR * np.ptp(np.delete(used, row, 1), 1)).any())
 
 
-def varied_one_at_a_time(X: Floats) -> tuple[int, int] | None:
+def varied_one_at_a_time(X: Floats, columns: Sequence[int]) -> tuple[int, int] | None:
     """Two columns such that every row has one or the other at its usual setting, though each has others."""
-    some = X[:, :_DESIGN_ROWS]
-    is_usual = np.array([mode(column) for column in some.tolist()])[:, None] == X
-    pairs = combinations(np.flatnonzero(np.ptp(some, axis=1)).tolist(), 2)
-    return next(((a, b) for a, b in pairs if (is_usual[a] | is_usual[b]).all()), None)
+    some = {column: X[column, :_DESIGN_ROWS] for column in columns}
+    is_usual = {column: X[column] == mode(each.tolist()) for column, each in some.items() if np.ptp(each)}
+    return next(((a, b) for a, b in combinations(is_usual, 2) if (is_usual[a] | is_usual[b]).all()), None)
 
 
 def _is_saturated(used: Floats, parameters: int) -> bool:
