@@ -11,7 +11,7 @@ from lawsmith.model.fit import Care, predict
 from lawsmith.model.laws import null
 from lawsmith.model.laws.cloud import SOME_ROWS, Cloud
 from lawsmith.model.laws.fitting import Fitting
-from lawsmith.model.laws.prior import common_bits, grammar_bits
+from lawsmith.model.laws.prior import grammar_bits, priced
 from lawsmith.model.laws.relation import Relation
 from lawsmith.model.length import PRECISION
 from lawsmith.model.likelihoods.base import root_mean_square
@@ -22,9 +22,6 @@ from lawsmith.model.surface import directions
 SPARE_ROWS = 3  # beyond the constants, without which nothing can be judged
 _CARE = Care(32, 3e-4, 8, 0.0)
 _RELATIVE_BITS = 8.0  # the price of saying that noise is relative
-_MARGIN_BITS = 4.0  # by which a law of the free grammar must pay for its own description
-_WALK_BITS = 13.0  # more for a common relation among columns that may be walks, since those lie near one too
-_WRITING_SHARE = 0.2  # of a quadric's further bits in the grammar, so that its shortest writing wins
 _EXACT_GAP = 1e3  # with a constant fewer, an exact law misses by this factor more
 
 
@@ -59,11 +56,7 @@ def _tested(relation: Relation, fitting: Fitting) -> Relation:
         return Relation(relation.tree)  # so quick a wave fills a band, and is near any row in it
     exact, inliers, parameters = _exactness(fitting, relation.spread), fitting.inliers(), relation.parameters
     may_be_walks = not exact and null.may_be_walks(fitting)
-    common = common_bits(cloud, relation) + _WALK_BITS * may_be_walks
-    price = min(relation.bits + _MARGIN_BITS, common)
-    if common < relation.bits:
-        writing_bits = 0.0 if relation.is_curve else _WRITING_SHARE * (relation.bits - common)
-        relation = relation._replace(bits=common + writing_bits)
+    relation, price = priced(cloud, relation, may_be_walks)
     rows = null.effective_rows(fitting, relation._replace(exactness=exact), may_be_walks)
     # Each outlier is a row of evidence lost, and another spent on having chosen it.
     spare = rows * (2 * inliers.mean() - 1) - parameters

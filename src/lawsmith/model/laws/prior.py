@@ -15,6 +15,9 @@ from lawsmith.model.laws.cloud import Cloud
 from lawsmith.model.laws.relation import Relation
 
 _FUNCTION_BITS = 4.0  # beyond its usual price: with no target, far more sums of functions fit by luck
+_MARGIN_BITS = 4.0  # by which a law of the free grammar must pay for its own description
+_WALK_BITS = 13.0  # more for a common relation among columns that may be walks, since those lie near one too
+_WRITING_SHARE = 0.2  # of a quadric's further bits in the grammar, so that its shortest writing wins
 _QUADRIC_BITS = 8.0  # beside the choice of its columns, and a bit for each term that it might have
 
 
@@ -26,11 +29,16 @@ def grammar_bits(cloud: Cloud, tree: Node) -> float:
     return cloud.space.prior.bits(tree) + _FUNCTION_BITS * len(functions_in(tree))
 
 
-def common_bits(cloud: Cloud, relation: Relation) -> float:
-    """On the same scale. Infinite for a relation that is not common, or may not be offered."""
-    if relation.bits == math.inf:
-        return math.inf
-    return _listed_bits(cloud, relation) + VALUE_BITS * relation.parameters
+def priced(cloud: Cloud, relation: Relation, may_be_walks: bool) -> tuple[Relation, float]:
+    """The relation with fewer `bits` if it is common; and what it must save on the rows to hold."""
+    grammar = relation.bits
+    common = _listed_bits(cloud, relation) + VALUE_BITS * relation.parameters + _WALK_BITS * may_be_walks
+    if grammar == math.inf:
+        return relation, grammar
+    if common < grammar:
+        writing_bits = 0.0 if relation.is_curve else _WRITING_SHARE * (grammar - common)
+        relation = relation._replace(bits=common + writing_bits)
+    return relation, min(grammar + _MARGIN_BITS, common)
 
 
 def form_bits(cloud: Cloud, relation: Relation) -> float:
