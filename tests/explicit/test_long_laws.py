@@ -1,6 +1,7 @@
 """Kinds of law that no beam or local search reaches."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from explicit.tables import draw, fitted, noisy
@@ -143,3 +144,10 @@ def test_a_target_that_has_underflowed_is_refused():
 def test_a_wave_times_a_column_is_found_though_its_values_make_a_bell():
     y = values("b*(c + sin(a**2 - a + b))", WIDE)
     assert fitted(WIDE, y, 0.5).best_.verdict == "exact"
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_a_product_of_quick_waves_among_idle_columns_is_no_constant(seed):
+    table = pd.DataFrame(np.random.default_rng(seed).uniform(-50, 50, (1000, 5)), columns=list("abcde"))
+    model = fitted(table, values("5 + 1.3*sin(1.7*e)*cos(9.3*a)", table), 0.5)
+    assert model.best_.verdict == "exact"

@@ -28,6 +28,7 @@ _FEWEST_ROWS = 60  # with fewer, even a pure wave does not stand out among so ma
 _BATCH = 500  # arguments that are transformed at once
 _FALSE_ALARMS = 1e-3  # the chance of a peak in plain noise
 _LEAST_SHARE = 0.1  # of the signal's variance: a weaker peak is more often the trace of something else
+_AS_HIGH = 0.75  # of the highest peak: one that falls between two frequencies may lose so much
 _AMPLITUDES = 300  # the cheapest features, that are tried as a wave's amplitude
 _ARGUMENT_WORK = 8e-6
 
@@ -130,12 +131,15 @@ def _signs(monomials: int) -> Floats:
 
 
 def _highest_peak(arguments: Floats, signal: Floats) -> _Peak | None:
-    """In the periodograms of the signal's ranks, if it is more than chance."""
+    """In the periodograms of the signal's ranks, if it is more than chance.
+
+    Of arguments that do about as well, the first is the plainest. So x is taken, and not |x|.
+    """
     from scipy.fft import rfft
 
     scores = ranks(signal) * math.sqrt(3 / len(signal))
     bar = max(math.log(len(arguments) * _BINS / _FALSE_ALARMS), _LEAST_SHARE * len(signal) / 2)
-    best, edge = _Peak(bar, -1, 0.0, 0.0), len(signal) // 20
+    peaks, edge = list[_Peak](), len(signal) // 20
     for first in range(0, len(arguments), _BATCH):
         batch = np.nan_to_num(arguments[first : first + _BATCH])
         # The bins span twice the bulk of the rows, and wrap around for the few that lie further out.
@@ -146,9 +150,10 @@ def _highest_peak(arguments: Floats, signal: Floats) -> _Peak | None:
         binned = np.bincount(bins.ravel(), np.tile(scores, len(batch)), _BINS * len(batch))
         spectra = rfft(binned.astype(np.float32).reshape(-1, _BINS))[:, _SLOWEST : _BINS * 2 // 5]
         powers = np.square(spectra.real) + np.square(spectra.imag)
-        line, place = np.unravel_index(np.argmax(powers), powers.shape)
-        if powers[line, place] > best.power:
+        for line in np.flatnonzero(powers.max(axis=1) > bar).tolist():
+            place = int(powers[line].argmax())
             frequency = 2 * math.pi * (place + _SLOWEST) / (_BINS * step[line, 0])
             phase = float(np.angle(spectra[line, place])) - frequency * low[line, 0]
-            best = _Peak(float(powers[line, place]), first + int(line), frequency, phase % (2 * math.pi))
-    return best if best.argument >= 0 else None
+            peaks.append(_Peak(float(powers[line, place]), first + line, frequency, phase % (2 * math.pi)))
+    highest = max((peak.power for peak in peaks), default=0.0)
+    return next((peak for peak in peaks if peak.power > _AS_HIGH * highest), None)

@@ -4,6 +4,7 @@ from lawsmith.archives.formulas import MANY_ROWS
 from lawsmith.contexts.formula import Context
 from lawsmith.engine.plan import Step, Table
 from lawsmith.expressions.cases import has_cases
+from lawsmith.expressions.tree import variables
 from lawsmith.model.data import balanced_weights
 from lawsmith.model.likelihoods.base import root_mean_square
 from lawsmith.proposers import (
@@ -51,6 +52,11 @@ def may_hide_a_wave(context: Context) -> bool:
     if archive.pattern.is_hidden or (context.cycle == 2 and archive.front and may_be_clean(context)):
         return True
     return archive.is_noisy and (archive.unexplained > _LOUD or not archive.is_gaussian)
+
+
+def is_constant(context: Context) -> bool:
+    """The search may then stop at "noise" before the opening's last round, so waves are tried early."""
+    return bool(context.archive.front) and not variables(context.archive.front.best.tree)
 
 
 def may_break(context: Context) -> bool:
@@ -135,6 +141,7 @@ OPENING: Table = [
         Step(regimes.at_limits, when=has_few_rows),
     ],
     [Step(regimes.propose), Step(pairs.bidirectional), Step(catalogue.propose, when=is_small_and_noisy)],
+    [Step(waves.propose, when=is_constant)],
     [Step(islands.propose, share=0.08), Step(local.propose, share=0.1)],
     [Step(catalogue.propose, when=is_large)],
     # On many rows a search for a break is dear, and a close smooth formula rules it out.
