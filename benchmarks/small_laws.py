@@ -13,16 +13,18 @@ from benchmarks.generate.__main__ import generate
 from benchmarks.generate.experiments import experiment, rounded
 from benchmarks.judge import judge_laws
 from benchmarks.problems import SUITES, Problem, draw_table, read_suite
+from benchmarks.small_tables import SURE
 from lawsmith import LawFinder
 
-SURE, TOLERANCE = 0.9, 0.1  # a probability; and a law's distance from clean rows, before it is refitted
+TOLERANCE = 0.1  # a law's distance from clean rows, before it is refitted
 MOST_COLUMNS = 4
 
 
 def curves(seed: int, index: int) -> tuple[Problem, Table]:
     """The common curves of a laboratory, with no column named as the target."""
     problem, table = experiment(seed, index)
-    return problem | {"laws": [f"y - ({problem['columns'][problem.pop('target')]})"]}, table
+    del problem["target"]
+    return problem | {"laws": [f"y - ({problem['columns']['y']})"]}, table
 
 
 def surfaces(seed: int, index: int) -> tuple[Problem, Table]:

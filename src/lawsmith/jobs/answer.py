@@ -19,6 +19,7 @@ from lawsmith.model.fit import CLOSE
 from lawsmith.model.uncertainty import unchecked_row
 from lawsmith.results.assessment import Assessor
 from lawsmith.results.averaging import PLAUSIBLE_ODDS, averaged
+from lawsmith.results.equation import EXACT
 from lawsmith.results.formula import Fit, Formula
 from lawsmith.results.intervals import Domain
 
@@ -59,10 +60,8 @@ def answer(
     given = [described(guess) for guess, fault in zip(guesses, faults, strict=True) if not fault]
     fit = assembled(question, best, steps, rivals, given, stopped, rows.places[assessor.outliers()], domain)
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
-    notes += (
-        *notes_on_rows(question, rows, best, unchecked_row(rows, front.likelihood, front.best.tree)),
-        *notes_on_weights(best, front.likelihood),
-    )
+    unchecked = None if best.verdict == EXACT else unchecked_row(rows, front.likelihood, front.best.tree)
+    notes += (*notes_on_rows(question, rows, best, unchecked), *notes_on_weights(best, front.likelihood))
     return replace(fit, notes=notes, seconds=seconds)
 
 

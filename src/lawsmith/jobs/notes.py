@@ -47,7 +47,7 @@ def notes_on_form(question: Question, best: Formula, has_rivals: bool) -> Iterat
 
 
 def notes_on_rows(question: Question, rows: Data, best: Formula, unchecked: int | None) -> Iterator[str]:
-    if unchecked is not None and best.verdict != EXACT:
+    if unchecked is not None:
         label = question.table.outlier_labels(rows.places[[unchecked]])[-1]
         yield (
             f"Row {label} alone fixes a part of this formula, so the other rows cannot check it. "

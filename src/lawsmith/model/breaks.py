@@ -93,8 +93,12 @@ def break_bits(data: Data, tree: Node) -> float:
         return math.inf
     along = _on_rows(data, tests[0].args[0])
     for piece, rows in zip(pieces, rows_of_cases(data, tree), strict=True):
-        settings, is_spare = len(np.unique(along[rows])), len(rows) >= len(constants(piece)) + _SPARE_ROWS
-        if not (settings > 1 if _is_limit(data, piece, rows) else is_spare and settings >= _FEWEST_SETTINGS):
+        settings = len(np.unique(along[rows]))
+        if _is_limit(data, piece, rows):
+            is_tested = settings > 1
+        else:
+            is_tested = settings >= _FEWEST_SETTINGS and len(rows) >= len(constants(piece)) + _SPARE_ROWS
+        if not is_tested:
             return math.inf
     return math.log2(data.count) * sum(test.label != JOINED for test in tests)
 

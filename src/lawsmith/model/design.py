@@ -25,8 +25,8 @@ def is_untested(data: Data, likelihood: Likelihood, candidate: Candidate) -> boo
     # A product fits such rows just as a sum does, but is the likelier law.
     if candidate.tree.op in ("add", "sub") and varied_one_at_a_time(data.X, columns):
         return True
-    row = None if candidate.exactness else unchecked_row(data, likelihood, candidate.tree)
-    return row is not None and bool((np.ptp(used, axis=1) > _FAR * np.ptp(np.delete(used, row, 1), 1)).any())
+    far = set() if candidate.exactness else _far_rows(used)
+    return bool(far) and unchecked_row(data, likelihood, candidate.tree) in far
 
 
 def varied_one_at_a_time(X: Floats, columns: Sequence[int]) -> tuple[int, int] | None:
@@ -39,3 +39,8 @@ def varied_one_at_a_time(X: Floats, columns: Sequence[int]) -> tuple[int, int] |
 def _is_saturated(used: Floats, parameters: int) -> bool:
     """With a constant for each setting. A column of 0 and 1 is no such case: it has no values between."""
     return len(used) == 1 and len(settings := set(used[0].tolist())) <= parameters and settings != {0, 1}
+
+
+def _far_rows(used: Floats) -> set[int]:
+    ends = ((column, int(row)) for column in used for row in (column.argmin(), column.argmax()))
+    return {row for column, row in ends if np.ptp(column) > _FAR * np.ptp(np.delete(column, row))}

@@ -34,7 +34,7 @@ _VARIABLE_BITS = 2.0  # beside the choice of column
 _ACCIDENT_BITS = 16.0  # a quantity with a unit that just happens to be a round number, as in exp(t/1 s)
 _COUNTER_BITS = 6.0
 _BARE_BITS, _DOUBTFUL_ROWS = 4.0, 200  # see `doubts`
-_FUNCTIONS = {name for name, op in OPERATORS.items() if op.rule is Rule.PURE and op.arity == 1}
+TRANSCENDENTAL = {name for name, op in OPERATORS.items() if op.rule is Rule.PURE and op.arity == 1}
 
 # For the final choice alone.
 _GRAMMAR_BITS = 6.0  # to say that the form is in no catalogue
@@ -101,9 +101,9 @@ class Prior:
             bits += prices[op]
             if op == "div" and args[0].op == args[1].op == "square":  # as cheap as (a/b)**2
                 bits -= prices["square"]
-            elif (holds and op in _FUNCTIONS) or (op == "pow" and args[1].op not in ("num", "const")):
+            elif (holds and op in TRANSCENDENTAL) or (op == "pow" and args[1].op not in ("num", "const")):
                 bits += _NESTING_BITS
-            nested.append(holds or op in _FUNCTIONS)
+            nested.append(holds or op in TRANSCENDENTAL)
         return bits + self.counter_bits(tree) - self.space.groups.savings(tree, self.price)
 
     def counter_bits(self, tree: Node) -> float:
@@ -247,7 +247,7 @@ def _layers(tree: Node) -> tuple[bool, int]:
     inner = [_layers(arg) for arg in tree.args]
     holds, count = any(held for held, _ in inner), sum(count for _, count in inner)
     is_whole_power = tree.op == "pow" and tree.args[1].op == "num" and tree.args[1].value.is_integer()
-    bends = tree.op in _FUNCTIONS or (tree.op in ("sqrt", "pow") and not is_whole_power)
+    bends = tree.op in TRANSCENDENTAL or (tree.op in ("sqrt", "pow") and not is_whole_power)
     return holds or bends, count + (holds and bends)
 
 

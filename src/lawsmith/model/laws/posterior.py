@@ -42,9 +42,14 @@ def ranked_forms(
         margin = form.vuong_bits(leader) * (form.bits > leader.bits)
         return form_bits(cloud, form) + _evidence_bits(cloud, form, leader.effective_rows) + margin
 
+    keys = {form.tree: _key(cloud, form) for form in forms}
+
+    def are_twins(form: Relation, other: Relation) -> bool:
+        return keys[form.tree] == keys[other.tree] or _restates(form, other)
+
     groups, totals = list[list[Relation]](), []
     for total, form in sorted(((bits(form), form) for form in forms), key=lambda entry: entry[0]):
-        if twins := next((group for group in groups if _restates(cloud, form, group[0])), None):
+        if twins := next((group for group in groups if are_twins(form, group[0])), None):
             twins.append(form)
         else:
             groups.append([form])
@@ -67,15 +72,15 @@ def _best_written(cloud: Cloud, twins: list[Relation]) -> Relation:
     return min(alike, key=lambda each: grammar_bits(cloud, each.tree))._replace(bits=best.bits)
 
 
-def _restates(cloud: Cloud, form: Relation, other: Relation) -> bool:
-    """Whether the two have the same terms, or are one surface as a power law and its square are."""
-    is_alike = functions_in(form.tree) == functions_in(other.tree)
-    is_alike |= math.isclose(form.spread, other.spread, rel_tol=1 - _SAME_SURFACE)
-    is_alike &= form.parameters == other.parameters and form.correlation(other) > _SAME_SURFACE
-    return is_alike or _key(cloud, form) == _key(cloud, other)
+def _restates(form: Relation, other: Relation) -> bool:
+    """Whether the two are one surface written in two ways, as a power law and its square are."""
+    is_as_near = math.isclose(form.spread, other.spread, rel_tol=1 - _SAME_SURFACE)
+    is_alike = is_as_near or functions_in(form.tree) == functions_in(other.tree)
+    return is_alike and form.parameters == other.parameters and form.correlation(other) > _SAME_SURFACE
 
 
 def _key(cloud: Cloud, form: Relation) -> Hashable:
+    """Equal for forms that have the same terms."""
     algebra = cloud.space.algebra
     try:
         return form_key(algebra.tree(cleared_of_fractions(algebra.terms(form.tree), algebra)), algebra)

@@ -6,13 +6,13 @@ A common relation is a curve of the catalogue, solved for any of its columns, or
 import math
 from dataclasses import replace
 
-from lawsmith.expressions.operators import OPERATORS, Rule
 from lawsmith.expressions.simplify import multiplied_out
 from lawsmith.expressions.terms import is_fitted
 from lawsmith.expressions.tree import Node, postorder, variables
 from lawsmith.model.evidence import VALUE_BITS
 from lawsmith.model.laws.cloud import Cloud
 from lawsmith.model.laws.relation import Relation
+from lawsmith.model.prior import TRANSCENDENTAL
 
 _FUNCTION_BITS = 4.0  # beyond its usual price: with no target, far more sums of functions fit by luck
 _MARGIN_BITS = 4.0  # by which a law of the free grammar must pay for its own description
@@ -32,9 +32,9 @@ def grammar_bits(cloud: Cloud, tree: Node) -> float:
 def priced(cloud: Cloud, relation: Relation, may_be_walks: bool) -> tuple[Relation, float]:
     """The relation with fewer `bits` if it is common; and what it must save on the rows to hold."""
     grammar = relation.bits
-    common = _listed_bits(cloud, relation) + VALUE_BITS * relation.parameters + _WALK_BITS * may_be_walks
     if grammar == math.inf:
         return relation, grammar
+    common = _listed_bits(cloud, relation) + VALUE_BITS * relation.parameters + _WALK_BITS * may_be_walks
     if common < grammar:
         writing_bits = 0.0 if relation.is_curve else _WRITING_SHARE * (grammar - common)
         relation = relation._replace(bits=common + writing_bits)
@@ -49,10 +49,7 @@ def form_bits(cloud: Cloud, relation: Relation) -> float:
 
 def functions_in(tree: Node) -> list[str]:
     """The transcendental ones, in order of name."""
-    operators = {
-        name for name, operator in OPERATORS.items() if operator.rule is Rule.PURE and operator.arity == 1
-    }
-    return sorted(node.op for node in postorder(tree) if node.op in operators)
+    return sorted(node.op for node in postorder(tree) if node.op in TRANSCENDENTAL)
 
 
 def _listed_bits(cloud: Cloud, relation: Relation) -> float:
