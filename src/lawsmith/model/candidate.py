@@ -20,7 +20,7 @@ _LUCKY_ROWS = 100  # beyond so many, ever fewer digits will do
 DIGIT_BITS = 10.0  # what a constant's digits cost where no residual can say
 
 _POLE_BITS = 12.0  # a pole among the rows is seldom a law, and always a danger to predictions
-_STAND_IN_BITS = 6.0  # a sliver of a wave can pass for any gentle curve
+_STAND_IN_BITS = 6.0  # a sliver of a wave can pass for any gentle curve, unless its phase is a bare column
 _GREATEST_EXPONENT = 1e3
 _ROWS_A_CYCLE = 3  # with fewer, a wave of any frequency can be made to fit
 
@@ -127,5 +127,6 @@ def danger_bits(data: Data, tree: Node) -> float:
     if is_loose and not data.space.has_template:
         return math.inf
     has_pole = ((low < 0) & (high > 0))[: len(factors)].any()
-    wave_bits = np.log2(1 + cycles // 2) + _STAND_IN_BITS * (cycles < 1 / 4)
+    is_sliver = (cycles < 1 / 4) & np.array([phase.op != "var" for phase in phases], bool)
+    wave_bits = np.log2(1 + cycles // 2) + _STAND_IN_BITS * is_sliver
     return float(_POLE_BITS * has_pole + wave_bits.sum())

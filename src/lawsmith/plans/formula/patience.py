@@ -117,7 +117,9 @@ class Patience:
     def _work_to_rule_out(self, leader: Candidate) -> float:
         if self._archive.data.count > _SMALL_TABLE and not self._is_measured:
             return self._work_by_length(leader)
-        work = self._breadth * max(_EVEN_ODDS_WORK * math.sqrt(self._unfound_odds), _OPENING_WORK)
+        # On few rows a law that has been missed altogether looks like loud noise.
+        doubt = max(math.sqrt(self._unfound_odds), self._archive.unexplained * (self._breadth > 0.5) * 1.5)
+        work = self._breadth * max(_EVEN_ODDS_WORK * doubt, _OPENING_WORK)
         return work if variables(leader.tree) else max(work, _BLIND_WORK)
 
     def _work_by_length(self, leader: Candidate) -> float:

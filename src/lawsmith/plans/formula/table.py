@@ -9,6 +9,7 @@ from lawsmith.model.data import balanced_weights
 from lawsmith.model.likelihoods.base import root_mean_square
 from lawsmith.proposers import (
     catalogue,
+    collapse,
     given,
     islands,
     local,
@@ -140,7 +141,12 @@ OPENING: Table = [
         Step(regimes.locate, when=has_few_rows),
         Step(regimes.at_limits, when=has_few_rows),
     ],
-    [Step(regimes.propose), Step(pairs.bidirectional), Step(catalogue.propose, when=is_small_and_noisy)],
+    [
+        Step(regimes.propose),
+        Step(pairs.bidirectional),
+        Step(collapse.propose),
+        Step(catalogue.propose, when=is_small_and_noisy),
+    ],
     [Step(waves.propose, when=is_constant)],
     [Step(islands.propose, share=0.08), Step(local.propose, share=0.1)],
     [Step(catalogue.propose, when=is_large)],
