@@ -18,7 +18,7 @@ from lawsmith.jobs.shapes import read_shape, shape_texts
 from lawsmith.model.data import Data
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.named import named_likelihood
-from lawsmith.model.prior import doubts
+from lawsmith.model.prior import magnitudes_of
 from lawsmith.model.rounding import input_steps, rounding_steps
 from lawsmith.model.sample import SAMPLE_ROWS, distinct_rows
 from lawsmith.results.formula import Fit, Formula
@@ -73,7 +73,7 @@ class Question:
         factor, offset = self.frame.conversions[-1]
         y = self.y[rows] if (factor, offset) == (1, 0) else self.y[rows] * factor + offset
         if not any(self.frame.units) and not settings.template:
-            space = replace(space, bare_bits=doubts([*X, y]))
+            space = replace(space, magnitudes=magnitudes_of([*X, y]))
         self.shape = earlier.shape if earlier and settings.shape is None else shape_texts(settings.shape)
         if self.shape:
             inner, defined = X[: len(self.frame.names)], space.language.defined

@@ -33,7 +33,7 @@ _NUMBER_BITS = 1.5  # to say that an exact number is here
 _VARIABLE_BITS = 2.0  # beside the choice of column
 _ACCIDENT_BITS = 16.0  # a quantity with a unit that just happens to be a round number, as in exp(t/1 s)
 _COUNTER_BITS = 6.0
-_BARE_BITS, _DOUBTFUL_ROWS = 4.0, 200  # see `doubts`
+_BARE_BITS, _DOUBTFUL_ROWS = 4.0, 200  # see `Prior._doubt_bits` and `magnitudes_of`
 TRANSCENDENTAL = {name for name, op in OPERATORS.items() if op.rule is Rule.PURE and op.arity == 1}
 
 # For the final choice alone.
@@ -46,7 +46,7 @@ _FRACTION_BITS = 3.0  # for an exact exponent that is not whole or half: there i
 _USUAL_EXPONENT, _LARGEST_USUAL_EXACT = 4.0, 6  # past the last, a whole one is mostly a rounded fit
 _REPEAT_BITS = 3.0  # for a part that stands a second time
 _LAYER_BITS = 3.0  # for a function or root around another
-_RELATION_BITS = 8.0  # that columns of unknown unit happen to be pure numbers, or to have units that cancel
+_RELATION_BITS = 3.0  # that columns of unknown unit happen to be pure numbers, or to have units that cancel
 _ABSORBED = 1e-7  # of the change that a new unit makes: what the constants may leave of it
 
 
@@ -116,7 +116,7 @@ class Prior:
         """The tree's price with its units; infinite if they are unsound, or if it breaks a constraint."""
         if not self.allows(tree):
             return math.inf
-        if self.space.bare_bits:
+        if self.space.magnitudes:
             return self.structure_bits(tree) + self._doubt_bits(tree)
         return self.structure_bits(tree) + (self._unit_bits(tree) if self.space.has_units else 0.0)
 
@@ -138,7 +138,10 @@ class Prior:
         )
 
     def _doubt_bits(self, tree: Node) -> float:
-        """For the columns that would have to be pure numbers, if each had a unit of its own."""
+        """For the products of columns that would have to be pure numbers, as in exp(x) or 1 + a/b.
+
+        A measured column has some unit, so that is less likely the farther the product's values are from 1.
+        """
         units = assign(tree, self._own_dimensions[:-1], self._own_dimensions[-1])
         clashes = [reference.dimension for reference in units.references if not reference.benign]
         clashes += [
@@ -146,10 +149,13 @@ class Prior:
             for node, dimension in zip(postorder(tree), units.dimensions, strict=True)
             if node.op == "num"
         ]
-        return sum(
-            self.space.bare_bits[int(base)]
-            for base in sorted({base for dimension in clashes for base in dimension.exponents})
-        )
+        magnitudes = self.space.magnitudes
+        sizes = {
+            frozenset(each.exponents): sum(magnitudes[int(base)] * p for base, p in each.exponents.items())
+            for each in clashes
+            if each
+        }
+        return sum(_BARE_BITS + 2 * max(abs(size) - 2, 0) for size in sizes.values())
 
     @cached_property
     def _own_dimensions(self) -> list[Dimension]:
@@ -251,13 +257,8 @@ def _layers(tree: Node) -> tuple[bool, int]:
     return holds or bends, count + (holds and bends)
 
 
-def doubts(columns: Sequence[Floats]) -> tuple[float, ...]:
-    """For a table without units: the price of using each column as a pure number, as in exp(x) or 1 + x.
-
-    A measured column has some unit, so such a formula is right only by accident, the more so the
-    farther its values are from 1. With many rows the data outvote these few bits, so none are charged.
-    """
+def magnitudes_of(columns: Sequence[Floats]) -> tuple[float, ...]:
+    """log₂ of their sizes, for a table without units. With many rows the data outvote the bits at stake."""
     if len(columns[0]) > _DOUBTFUL_ROWS:
         return ()
-    sizes = np.abs(columns).mean(axis=1).clip(1e-9, 1e9)
-    return tuple((_BARE_BITS + 2 * (np.abs(np.log2(sizes)) - 2).clip(min=0)).tolist())
+    return tuple(np.log2(np.abs(columns).mean(axis=1).clip(1e-300, 1e300)).tolist())

@@ -28,7 +28,7 @@ class Space:
     positive: frozenset[int]  # the columns that are never negative
     known: frozenset[int] = frozenset()  # the columns that are known constants, and so cost nothing
     has_template: bool = False
-    bare_bits: tuple[float, ...] = ()  # `doubts` of the columns, then the target
+    magnitudes: tuple[float, ...] = ()  # `magnitudes_of` the columns, then the target
     shape: Shape | None = None  # a formula that breaks it has an infinite price
     names: tuple[str, ...] = ()  # of the columns, then the target: they help to tell which number is which
     angles: frozenset[int] = frozenset()  # the columns whose unit is an angle; -1 is the target
