@@ -21,11 +21,11 @@ class _Regime(NamedTuple):
     open_every: int  # the islands in between are closed
 
 
-# On clean or pooled rows, islands find long laws that local search misses. On rough ones each tree needs many
-# rows, and they only keep pace with it, so there are fewer and all work on what it found.
+# On clean, few or pooled rows, islands find long laws that local search misses. On rough ones each tree needs
+# many rows, and they only keep pace with it, so there are fewer and all work on what it found.
 _CLEAN, _ROUGH = _Regime(4, 128, 2), _Regime(2, 1024, 1)
 _CLEAN_SPREAD = 0.05  # of the spread with no law; above it, few rows mislead whether or not it is noise
-_POOLED_WORK = 2.5  # times their share: on pooled rows they find more laws than local search does
+_FEW_ROWS_WORK = 2.5  # times their share: on few or pooled rows they find more laws than local search does
 _PATIENCE = 8  # rounds without a gain, after which an island starts afresh
 _MIGRANTS = 6  # from the front, and as many from the population, to each open island each round
 
@@ -46,8 +46,9 @@ def propose(context: Context, work: float) -> list[Task]:
         return []
     is_clean = archive.unexplained < _CLEAN_SPREAD and not archive.is_noisy
     pooled = context.pooled(_CLEAN.rows) if context.bank.rows == _CLEAN.rows else None
-    regime, width = _CLEAN if is_clean or pooled else _ROUGH, context.budget.width
-    work *= _POOLED_WORK if pooled else 1
+    sees_all = bool(pooled) or data.count <= _CLEAN.rows
+    regime, width = _CLEAN if is_clean or sees_all else _ROUGH, context.budget.width
+    work *= _FEW_ROWS_WORK if sees_all else 1
     outlook = Outlook(context.bank.columns, regime.rows, is_clean, data.y - archive.prediction, pooled)
     pools = [
         [formula.tree for formula in pool] for pool in (archive.front.pareto_optimal(), archive.population)
