@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 from explicit.tables import draw, fitted, free_constants, noisy
 from scipy.optimize import curve_fit, minimize_scalar
 
@@ -155,3 +156,9 @@ def test_the_noise_reported_for_a_few_steep_rows_is_that_of_their_residuals(seed
     spare = len(y) - len(free_constants(best))
     assert best.size > 1
     assert np.sum(np.square((y - best.predict(X)) / stated)) / spare == pytest.approx(1, rel=0.2)
+
+
+def test_without_units_large_columns_of_like_size_may_form_a_pure_number():
+    X = draw(20, Q=(2e3, 9e3), Tc=(250, 290), Th=(300, 400))
+    best = fitted(X, noisy(X.Q * (1 - X.Tc / X.Th), 0.02, relative=True)).best_
+    assert sympy.simplify(best.to_sympy() - sympy.sympify("Q*(1 - Tc/Th)", {"Q": sympy.Symbol("Q")})) == 0

@@ -251,7 +251,7 @@ def test_a_rate_of_decay_allows_for_a_background_that_barely_shows():
         counts = np.random.default_rng(seed).poisson(400 * np.exp(-t / 80) + 12)
         best = SymbolicRegressor(effort=0.03, n_jobs=1).fit({"t": t}, counts).best_
         misses += [abs(each.value - 1 / 80) / each.error for each in best.constants if each.name == "k"]
-    assert len(misses) >= 8 and np.median(misses) < 1.5
+    assert len(misses) >= 8 and np.median(misses) < 1.5 and np.sum(np.greater(misses, 3)) <= 1
 
 
 def test_a_row_that_alone_fixes_a_term_is_named():

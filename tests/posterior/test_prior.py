@@ -48,7 +48,7 @@ def posterior(y, *texts, units=None):
 def test_a_form_that_holds_in_one_choice_of_units_alone_is_dear(text, units, is_coincidence):
     y = 2 + COLUMNS[0] + NOISE
     (given,), (pure,) = (posterior(y, text, units=each).hypotheses for each in (units, ("1", "1", "1")))
-    assert (given.prior_bits > pure.prior_bits + 3) == is_coincidence
+    assert (given.prior_bits > pure.prior_bits + 2) == is_coincidence
 
 
 def test_equal_writings_count_once():
@@ -106,3 +106,9 @@ def test_no_quick_wave_is_drawn_through_a_few_repeated_settings():
     data = Data(space, np.array([COLUMNS[0], COLUMNS[1].round()]), NOISE, np.ones(40), None, np.arange(40))
     waves = (call("cos", call("mul", const(10.0), var(column))) for column in (0, 1))
     assert [danger_bits(data, wave) < np.inf for wave in waves] == [True, False]
+
+
+def test_a_small_range_of_an_angle_is_no_sliver_of_a_fitted_wave():
+    data = posterior(COLUMNS[0] + NOISE).data
+    narrow = data.take(np.flatnonzero(COLUMNS[0] < 2))
+    assert danger_bits(narrow, parse("cos(x)", ["x"])) == 0 < danger_bits(narrow, parse("cos(x/3)", ["x"]))

@@ -1,5 +1,6 @@
 """While Numba compiles or loads a kernel, the search's clock stands still and Ctrl-C waits."""
 
+import gc
 import signal
 import threading
 import time
@@ -70,7 +71,23 @@ class _HeldSignals(event.Listener):
                 signal.raise_signal(number)
 
 
+class _PausedCollector(event.Listener):
+    """Numba makes millions of objects, and to look through them for garbage adds a tenth to its time."""
+
+    def __init__(self) -> None:
+        self._was_enabled: list[bool] = []  # one for each nested compilation, all under Numba's lock
+
+    def on_start(self, _: event.Event) -> None:
+        self._was_enabled.append(gc.isenabled())
+        gc.disable()
+
+    def on_end(self, _: event.Event) -> None:
+        if self._was_enabled.pop():
+            gc.enable()
+
+
 compiling = _Compiling()
+event.register("numba:compile", _PausedCollector())
 event.register("numba:compile", compiling)
 # Numba holds this lock both to compile and to load. The signals come last, since releasing them may raise.
 event.register("numba:compiler_lock", compiling)

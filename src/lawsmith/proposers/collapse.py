@@ -7,23 +7,25 @@ such a law under noise, since no part of it fits alone.
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats, Ints
+from lawsmith.arrays import Floats, Mask
 from lawsmith.contexts.formula import Context
 from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.engine.task import Task
 from lawsmith.expressions.parse import parse
-from lawsmith.expressions.tree import Node, call, const, monomial, postorder, power, substitute, var
+from lawsmith.expressions.tree import Node, call, const, monomial, power, substitute, var
 from lawsmith.expressions.values import values
-from lawsmith.features.logarithms import exponent_steps, log_sizes, scaled_to_fit
+from lawsmith.features.logarithms import exponent_steps, scaled_to_fit
 from lawsmith.model.data import Data, balanced_weights
 from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.monomials import lengths, monomial_keys, monomial_values, short_vectors, with_dimension
+from lawsmith.model.space import Space
 
-# Each elementary function; and what is left of it without the first one or two terms of its series.
+# The elementary functions: plain, beside 1, or less the start of their series. `sparse` finds exp(u) itself.
 _FUNCTIONS = [
     parse(text, "u")
     for texts in (
@@ -37,163 +39,165 @@ _FUNCTIONS = [
     )
     for text in texts
 ]
-_POWERS = np.array([1, -1, 2, -2, 0.5, -0.5])  # of a monomial, each of which may be u
+_POWERS = (1, -1, 2, -2, 0.5, -0.5)  # of a monomial, each of which may be u
 _ROWS, _SPARE_ROWS = 96, 5  # that are used; and the fewest beyond the exponents
+_UNLIKE_WEIGHTS = 0.5  # the deviation of their ratio's logarithm
 _MONOMIALS, _WAVE_MONOMIALS = 10, 24  # those along which the rows bend most; and the shortest, for waves
-_SCALES, _FINER_SCALES = 12, 13  # at first; and between two of those, for the best
-_BOUNDED = 1 - np.geomspace(0.5, 0.005, 4)  # the greatest u, for functions that end at 1
-_PHASE_STEP = 0.3
+_SCALES = 12  # that are tried at first, and then again about the best
+_BOUNDED = 1 - np.geomspace(0.5, 0.005, 4)  # more values of the greatest u, for functions that end at 1
+_PHASES = np.arange(0.3, 30, 0.3)  # the same for waves, which need a row for each four of these
 _REFINED, _OFFERED, _POLISHED = 300, 20, 3
 _LENGTH_BITS, _UNIT_BITS = 2.0, 3.0  # for a monomial's `lengths`; and for a u whose scale needs a unit
 _VALUE_WORK = 2e-8
 
 
-class _Trials(NamedTuple):
-    """Each is a function of a monomial, and a range in which to seek the monomial's scale."""
+class _Scan(NamedTuple):
+    """One function's best fit along each monomial, with the exponents left free."""
 
-    functions: Ints
-    arguments: Floats  # (trials, columns): the exponents of u
-    scales: Floats  # (trials, 2)
+    function: Node
+    monomials: Floats  # their exponents
+    scales: Floats  # (monomials, 2): those on either side of the best
     bits: Floats  # of description length
 
 
+class _Fit(NamedTuple):
+    bits: float
+    function: Node
+    u: Floats  # its exponents
+    scale: float
+    m: Floats
+    p: float
+
+    def tree(self) -> Node:
+        factor = substitute(self.function, [call("mul", const(self.scale), monomial(self.u))])
+        return call("mul" if self.p > 0 else "div", monomial(self.m), power(factor, abs(self.p)))
+
+
 def propose(context: Context) -> list[Task]:
+    """Under relative errors too, since a poor formula may have misled the reading of the noise."""
     data, columns = context.data, context.structure.columns
-    if len(columns) < 2 or data.count < len(columns) + _SPARE_ROWS:
+    rows = np.flatnonzero(data.X[list(columns), :_ROWS].all(axis=0) & (data.y[:_ROWS] != 0))
+    if len(columns) < 2 or len(rows) < len(columns) + _SPARE_ROWS:
         return []
-    weights = [context.archive.trusted_weights()[:_ROWS], balanced_weights(data, 0.0)[:_ROWS]]
-    differ = np.std(np.log(weights[0] / weights[1])) > 0.5
-    return [context.task(search, columns=columns, weights=each) for each in weights[: 1 + differ]]
+    trusted, relative = context.archive.trusted_weights()[rows], balanced_weights(data, knee=0.0)[rows]
+    weights = [trusted, relative] if np.std(np.log(trusted / relative)) > _UNLIKE_WEIGHTS else [trusted]
+    X, y = data.X[list(columns), :_ROWS][:, rows], data.y[rows]
+    return [context.task(search, columns=columns, X=X, y=y, weights=each) for each in weights]
 
 
-def search(data: Data, snapshot: Snapshot, columns: Sequence[int], weights: Floats) -> Offers:
-    judge, collapse = Judge(data, snapshot), _Collapse(data, columns, weights)
-    for place, tree in enumerate(collapse.formulas()):
+def search(
+    data: Data, snapshot: Snapshot, columns: Sequence[int], X: Floats, y: Floats, weights: Floats
+) -> Offers:
+    judge, collapse = Judge(data, snapshot), Collapse(data.space, columns, X, y, weights)
+    for place, tree in enumerate(islice(collapse.formulas(), _OFFERED)):
         judge.offer_all([tree], eager=place < _POLISHED)
     judge.offers.work += collapse.work
     return judge.offers
 
 
-class _Collapse:
-    def __init__(self, data: Data, columns: Sequence[int], weights: Floats) -> None:
-        self.space, self.columns, self.work = data.space, list(columns), 0.0
-        self.X, self.y = data.X[self.columns, :_ROWS], data.y[:_ROWS]
-        logs, defined = log_sizes(np.vstack([self.X, self.y]))
-        weights = defined * np.abs(self.y) * weights
-        self.X, self.y, self.weights = self.X[:, defined], self.y[defined], weights[defined]
-        self.weights /= np.linalg.norm(self.weights)
-        self.logs = self._centred(logs[:-1, defined])
-        self.target = self._centred(logs[-1, defined])
-        self.inverse = np.linalg.pinv(self.logs)
-        self.left = self._without_powers(self.target)
+class Collapse:
+    """X has the `columns` alone. Neither it nor y may hold a zero."""
+
+    def __init__(self, space: Space, columns: Sequence[int], X: Floats, y: Floats, weights: Floats) -> None:
+        self.space, self.columns, self.X, self.y, self.work = space, list(columns), X, y, 0.0
+        self.weights = np.abs(y) * weights / np.hypot.reduce(y * weights)
+        self.logs, self.target = self._centred(np.log(np.abs(X))), self._centred(np.log(np.abs(y)))
+        self.inverse = np.linalg.pinv(np.nan_to_num(self.logs))
+        self.residual = self._without_powers(self.target)  # of a plain power law
 
     def formulas(self) -> Iterator[Node]:
-        """The likeliest first."""
-        if len(self.y) < len(self.columns) + _SPARE_ROWS:
-            return
-        smooth, short = self._monomials()
-        parts = [
-            self._scanned(number, short if _is_wave(function) else smooth)
-            for number, function in enumerate(_FUNCTIONS)
-            if self.space.language.can_write(function)
-        ]
-        if not parts:
-            return
-        trials = _Trials(*map(np.concatenate, zip(*parts, strict=True)))
-        best = np.argsort(trials.bits, kind="stable")[:_REFINED]
-        yield from self._refined(_Trials(*(field[best] for field in trials)))
-
-    def _monomials(self) -> tuple[Floats, Floats]:
-        """Candidates for u: for a function that bends once or twice, and for a wave."""
-        every = np.vstack([with_dimension(self.space, self.columns)[0], short_vectors(len(self.columns))[0]])
-        first = every[np.arange(len(every)), (every != 0).argmax(axis=1)]
-        every = np.unique(every[(first > 0) & (np.gcd.reduce(every.astype(int), axis=1) == 1)], axis=0)
-        along = every @ np.log(np.abs(self.X))
-        along = (along - along.mean(axis=1, keepdims=True)) / along.std(axis=1, keepdims=True).clip(min=1e-300)
-        bends = np.stack([along**2, along**3, np.exp(-(along**2))], axis=1)
-        bases = np.linalg.qr(self._without_powers(self._centred(bends)).transpose(0, 2, 1))[0]
-        squares = self.left @ self.left - np.square(self.left @ bases).sum(axis=1)
-        bits = self._monomial_bits(every)
-        smooth = every[np.argsort(bits + self._bits(squares), kind="stable")[:_MONOMIALS]]
-        short = np.vstack([smooth[:3], every[np.argsort(bits, kind="stable")[:_WAVE_MONOMIALS]]])
-        return np.vstack([smooth * each for each in _POWERS]), np.vstack([short, -short])
-
-    def _scanned(self, number: int, arguments: Floats) -> _Trials:
-        """At the best of a few scales, with the exponents left free."""
-        function, u = _FUNCTIONS[number], monomial_values(arguments, self.X)
-        least, most = np.abs(u).min(axis=1, keepdims=True), np.abs(u).max(axis=1, keepdims=True)
-        if _is_wave(function):
-            scales = np.arange(1, min(len(self.y), 40) / _PHASE_STEP / 1.5) * _PHASE_STEP / most
-        else:
-            spread = 0.1 / most * (80 * (most / least).clip(max=300)) ** np.linspace(0, 1, _SCALES)
-            scales = np.sort(np.hstack([spread, _BOUNDED / most]))
-        lines = self._without_powers(self._lines(function, scales, u))
-        explained = np.square(lines @ self.left) / np.einsum("...i,...i", lines, lines)
-        best = np.nan_to_num(explained).argmax(axis=1)[:, None]
-        squares = self.left @ self.left - np.take_along_axis(explained, best, axis=1)[:, 0]
-        around = np.take_along_axis(scales, (best + [-1, 1]).clip(0, scales.shape[1] - 1), axis=1)
-        bits = self._function_bits(function) + self._monomial_bits(arguments) + self._bits(squares)
-        return _Trials(np.full(len(u), number), arguments, around, bits)
-
-    def _refined(self, trials: _Trials) -> Iterator[Node]:
-        """With the exponents rounded. The scale makes up for that, as far as the next that is tried."""
-        found = []
-        for number in np.unique(trials.functions).tolist():
-            function, chosen = _FUNCTIONS[number], trials.functions == number
-            arguments, scales = trials.arguments[chosen], np.geomspace(*trials.scales[chosen].T, _FINER_SCALES).T
-            lines = self._lines(function, scales, monomial_values(arguments, self.X))
-            free = self._without_powers(lines)
-            p = np.round(2 * (free @ self.left) / np.square(free).sum(axis=2))[..., None] / 2
-            steps = exponent_steps(self.X)
-            m = np.round((self.target - p * lines) @ self.inverse / steps) * steps
-            residuals, slopes = self.target - p * lines - m @ self.logs, p * np.gradient(lines, axis=1)
-            shifts = ((residuals * slopes).sum(axis=2) / np.square(slopes).sum(axis=2)).clip(-1, 1)
-            squares = np.square(residuals - np.nan_to_num(shifts[..., None] * slopes)).sum(axis=2)
-            exponents = np.concatenate([m, p], axis=2).reshape(-1, len(steps) + 1)
-            bits = self._bits(squares) + _LENGTH_BITS * lengths(exponents).reshape(squares.shape)
-            bits += (self._function_bits(function) + self._monomial_bits(arguments))[:, None]
-            bits[np.isnan(bits) | (p[..., 0] == 0)] = math.inf
-            found += [
-                (bits[i, j], function, arguments[i], scales[i, j], p[i, j, 0], m[i, j])
-                for i, j in enumerate(bits.argmin(axis=1))
-                if bits[i, j] < math.inf
-            ]
-        found.sort(key=lambda each: each[0])
-        seen = set()
-        for _, function, u, scale, p, m in found:
-            factor = substitute(function, [call("mul", const(scale), monomial(u))])
-            tree = call("mul" if p > 0 else "div", monomial(m), power(factor, abs(p)))
-            fitted = values(tree, self.X, len(self.y))
-            if np.isfinite(fitted).all() and (mark := round(np.abs(fitted[0] / fitted[1:4]).sum(), 9)) not in seen:
+        """The likeliest first, and each function of the columns once."""
+        bending, short = self._monomials()
+        functions = filter(self.space.language.can_write, _FUNCTIONS)
+        scans = [self._scanned(each, short if _is_wave(each) else bending) for each in functions]
+        bits = np.sort(np.concatenate([[math.inf], *(scan.bits for scan in scans)]))
+        bar = bits[~np.isnan(bits)][:_REFINED][-1]
+        fits, seen = [fit for scan in scans for fit in self._rounded(scan, scan.bits < bar)], set()
+        for fit in sorted(fits, key=lambda each: each.bits):
+            fitted = values(tree := fit.tree(), self.X, len(self.y))
+            if np.isfinite(fitted).all() and (mark := f"{np.sum(fitted / fitted[0]):.8e}") not in seen:
                 seen.add(mark)
                 yield substitute(scaled_to_fit(tree, fitted, self.y), list(map(var, self.columns)))
-                if len(seen) == _OFFERED:
-                    return
+
+    def _monomials(self) -> tuple[Floats, Floats]:
+        """The exponents to try for u: in a function that bends once or twice, and in a wave."""
+        every = np.vstack([with_dimension(self.space, self.columns)[0], short_vectors(len(self.columns))[0]])
+        leading = every[np.arange(len(every)), (every != 0).argmax(axis=1)]
+        every = np.unique(every[(leading > 0) & (np.gcd.reduce(every.astype(int), axis=1) == 1)], axis=0)
+        along = every @ np.log(np.abs(self.X))
+        along = (along - along.mean(axis=1)[:, None]) / along.std(axis=1)[:, None].clip(min=1e-300)
+        bends = self._without_powers(self._centred(np.stack([along**2, along**3, np.exp(-(along**2))], 1)))
+        explained = np.square(self.residual @ np.linalg.qr(bends.transpose(0, 2, 1))[0]).sum(axis=1)
+        bits = self._monomial_bits(every)
+        totals = bits + self._error_bits(self.residual @ self.residual - explained)
+        bending = every[np.argsort(totals, kind="stable")[:_MONOMIALS]]
+        short = np.vstack([bending[:3], every[np.argsort(bits, kind="stable")[:_WAVE_MONOMIALS]]])
+        return np.vstack([bending * each for each in _POWERS]), np.vstack([short, -short])
+
+    def _scanned(self, function: Node, monomials: Floats) -> _Scan:
+        u = monomial_values(monomials, self.X)
+        least, most = np.abs(u).min(axis=1, keepdims=True), np.abs(u).max(axis=1, keepdims=True)
+        if _is_wave(function):
+            scales = _PHASES[: 4 * len(self.y)] / most
+        else:  # from where every u is below 0.1 to where every u is above 8
+            greatest = 0.1 * (80 * (most / least).clip(max=300)) ** np.linspace(0, 1, _SCALES)
+            scales = np.sort(np.hstack([greatest / most, _BOUNDED / most]))
+        lines = self._without_powers(self._lines(function, scales, u))
+        explained = np.square(lines @ self.residual) / np.einsum("...i,...i", lines, lines)
+        best = np.nan_to_num(explained).argmax(axis=1)[:, None]
+        squares = self.residual @ self.residual - np.take_along_axis(explained, best, axis=1)[:, 0]
+        around = np.take_along_axis(scales, np.add(best, [-1, 1]).clip(0, scales.shape[1] - 1), axis=1)
+        return _Scan(
+            function, monomials, around, self._price(function, monomials) + self._error_bits(squares)
+        )
+
+    def _rounded(self, scan: _Scan, chosen: Mask) -> Iterator[_Fit]:
+        """On finer scales, with the exponents rounded. The scale may shift a step to make up for that."""
+        if not len(monomials := scan.monomials[chosen]):
+            return
+        low, high = scan.scales[chosen].T[:, :, None]
+        scales, steps = low * (high / low) ** np.linspace(0, 1, _SCALES), exponent_steps(self.X)
+        lines = self._lines(scan.function, scales, monomial_values(monomials, self.X))
+        free = self._without_powers(lines)
+        p = np.round(2 * (free @ self.residual) / np.square(free).sum(axis=2))[..., None] / 2
+        m = np.round((self.target - p * lines) @ self.inverse / steps) * steps
+        residuals, slopes = self.target - p * lines - m @ self.logs, p * np.gradient(lines, axis=1)
+        shifts = ((residuals * slopes).sum(axis=2) / np.square(slopes).sum(axis=2)).clip(-1, 1)
+        bits = self._error_bits(np.square(residuals - np.nan_to_num(shifts[..., None] * slopes)).sum(axis=2))
+        bits += _LENGTH_BITS * lengths(np.dstack([m, p]).reshape(bits.size, -1)).reshape(bits.shape)
+        bits += self._price(scan.function, monomials)[:, None]
+        bits[np.isnan(bits) | (p[..., 0] == 0)] = math.inf
+        for i, j in enumerate(bits.argmin(axis=1)):
+            if bits[i, j] < math.inf:
+                yield _Fit(bits[i, j], scan.function, monomials[i], scales[i, j], m[i, j], p[i, j, 0])
 
     def _lines(self, function: Node, scales: Floats, u: Floats) -> Floats:
         """log|F(scale·u)|, as (monomials, scales, rows)."""
         points = scales[:, :, None] * u[:, None]
         self.work += _VALUE_WORK * points.size
-        return self._centred(np.log(np.abs(values(function, [points.ravel()], points.size))).reshape(points.shape))
+        logs = np.log(np.abs(values(function, [points.ravel()], points.size)))
+        return self._centred(logs.reshape(points.shape))
 
     def _centred(self, lines: Floats) -> Floats:
         """Weighted, and without what a constant explains."""
         return (lines - (lines @ np.square(self.weights))[..., None]) * self.weights
 
     def _without_powers(self, lines: Floats) -> Floats:
+        """Without what the columns' logarithms explain."""
         flat = lines.reshape(-1, lines.shape[-1])
         return (flat - flat @ self.inverse @ self.logs).reshape(lines.shape)
 
-    def _bits(self, squares: Floats) -> Floats:
+    def _error_bits(self, squares: Floats) -> Floats:
         return (len(self.y) - len(self.columns)) / 2 * np.log2(np.abs(squares) + 1e-20)
 
-    def _function_bits(self, function: Node) -> float:
-        return self.space.prior.structure_bits(function) / 2
+    def _price(self, function: Node, monomials: Floats) -> Floats:
+        """A function in a short list costs about half of what the grammar asks."""
+        return self.space.prior.structure_bits(function) / 2 + self._monomial_bits(monomials)
 
-    def _monomial_bits(self, exponents: Floats) -> Floats:
-        has_unit = np.abs(monomial_keys(self.space, exponents, self.columns)) > KEY_TOLERANCE
-        return _LENGTH_BITS * lengths(exponents) + _UNIT_BITS * has_unit * (1 + 2 * self.space.is_closed)
+    def _monomial_bits(self, monomials: Floats) -> Floats:
+        has_unit = np.abs(monomial_keys(self.space, monomials, self.columns)) > KEY_TOLERANCE
+        return _LENGTH_BITS * lengths(monomials) + _UNIT_BITS * has_unit * (1 + 2 * self.space.is_closed)
 
 
 def _is_wave(function: Node) -> bool:
-    return any(node.op in ("sin", "cos") for node in postorder(function))
+    return function.op in ("sin", "cos")

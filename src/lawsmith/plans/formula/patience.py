@@ -22,6 +22,7 @@ _DIGIT_BITS = 8.0  # for each fitted constant: a law's exact numbers are often w
 _LOUD = 0.05  # of the spread with no law: past this, noise starts to hide terms from the pattern tests
 _SMALL_TABLE = 200  # rows, on which those tests see little
 _EVEN_ODDS_WORK = 4.5  # there, where a form not found is as likely as the leader; it goes as the odds' root
+_LOUD_DOUBT = 1.5  # that root is at least so many times the share of the spread that is unexplained
 _OPENING_WORK, _BLIND_WORK = 0.55, 1.0  # the least there; and the least if nothing has been found
 _MOST_SMALL_WORK = 4.5  # and the most
 _FULL_COLUMNS = 3  # see `Patience._breadth`
@@ -117,8 +118,9 @@ class Patience:
     def _work_to_rule_out(self, leader: Candidate) -> float:
         if self._archive.data.count > _SMALL_TABLE and not self._is_measured:
             return self._work_by_length(leader)
-        # On few rows a law that has been missed altogether looks like loud noise.
-        doubt = max(math.sqrt(self._unfound_odds), self._archive.unexplained * (self._breadth > 0.5) * 1.5)
+        # In several columns, a law that has been missed altogether looks like loud noise.
+        loudness = _LOUD_DOUBT * self._archive.unexplained * (self._archive.data.varying_count > 1)
+        doubt = max(math.sqrt(self._unfound_odds), loudness)
         work = self._breadth * max(_EVEN_ODDS_WORK * doubt, _OPENING_WORK)
         return work if variables(leader.tree) else max(work, _BLIND_WORK)
 
