@@ -47,6 +47,7 @@ _COMBINATION_BITS = {"sub": 2.0, "add": 4.0}
 _INTERACTION_BITS = 1.5  # in a response surface
 _OFFERED, _OFFERED_BITS = 14, 40.0  # the best families, as far as they are within so much of the first
 _PLAIN = (2, 3, 3, 2, 1)  # and the best with one constant, two and so on, since a law may be slightly wrong
+_ALONE_BITS = 10.0  # if a family in one operand is so near the best, every curve in that operand is tried
 _SEEDS = 2  # of them go to the free search, to build on
 _CATCH_UP = 3.0  # sweeps: a family that needs more like its last to reach the best formula is given up
 _MONOMIAL_BITS = (
@@ -157,9 +158,11 @@ class _Search:
             sums = chain(self.moves.planes(columns), surfaces(self.moves, columns))
             terms = self._climb(sums, self.moves.other_terms, columns)
             _take_turns(factors, terms)
-        used = self.scored[0].fitted.family.operands if self.scored else columns[:1]
-        if len(used) == 1:
-            self._in_one(used[0])
+        used = _operands(self.scored[0]) if self.scored else columns[:1]
+        # An idle column may lead for now, by mending the misfit of a curve that is not yet the right one.
+        near = (each for each in self.scored if each.length < self.scored[0].length + _ALONE_BITS)
+        if alone := next((each for each in [used, *map(_operands, near)] if len(each) == 1), None):
+            self._in_one(alone[0])
         few = columns if len(columns) <= _INNER_COLUMNS else used
         # On many rows the free search finds these by itself, and their lower price decides nothing.
         if 1 < len(few) <= _INNER_COLUMNS and self.data.count <= _ROWS:
@@ -302,6 +305,10 @@ def _operand_bits(operand: Node, family: Family) -> float:
     if operand.op in _COMBINATION_BITS:
         return _COMBINATION_BITS[operand.op]
     return _MONOMIAL_BITS * size(operand) if operand.args else 0.0
+
+
+def _operands(scored: _Scored) -> list[Node]:
+    return scored.fitted.family.operands
 
 
 def _length(scored: _Scored) -> float:
