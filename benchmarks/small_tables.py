@@ -94,7 +94,13 @@ class Checks:
 
     def books(self) -> str:
         """An even share of the textbook and handbook laws."""
-        problems = read_suite(SUITES / "textbook.jsonl") + read_suite(SUITES / "handbook.jsonl")
+        return self._laws(read_suite(SUITES / "textbook.jsonl") + read_suite(SUITES / "handbook.jsonl"))
+
+    def sciences(self) -> str:
+        """The same, for laws that were kept out of development."""
+        return self._laws(read_suite(SUITES / "sciences.jsonl"))
+
+    def _laws(self, problems: list[Problem]) -> str:
         answers = []
         for place in np.unique(np.linspace(0, len(problems) - 1, self.count).round().astype(int)):
             table = draw_table(problem := problems[place], self.seed, BOOK_ROWS, BOOK_NOISE, relative=True)
@@ -266,7 +272,7 @@ def _shape(expression: sp.Expr) -> Any:
 
 def main() -> None:
     names = ["curves", "books", "columns", "outliers", "designs", "slopes", "backgrounds", "trends"]
-    names += ["intervals", "rescaled"]
+    names += ["sciences", "intervals", "rescaled"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.small_tables", description=__doc__)
     parser.add_argument("checks", nargs="+", choices=names)
     parser.add_argument("--count", type=int, default=60, help="tables for each figure")

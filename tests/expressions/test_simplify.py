@@ -118,3 +118,10 @@ def test_long_division(ratio, divided):
     assert simplify(parse(divided, "xy")) in forms
     for form in forms:
         np.testing.assert_allclose(values(form, X, 20), values(tree, X, 20))
+
+
+def test_a_root_leaves_a_logarithm_that_has_a_fitted_scale():
+    tree = call("mul", const(3.0), call("log", call("mul", const(5.0), call("sqrt", var(0)))))
+    assert simplify(tree, ALGEBRAS["positive"]) == call(
+        "mul", const(1.5), call("log", call("mul", const(25.0), var(0)))
+    )

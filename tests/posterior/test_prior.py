@@ -112,3 +112,16 @@ def test_a_small_range_of_an_angle_is_no_sliver_of_a_fitted_wave():
     data = posterior(COLUMNS[0] + NOISE).data
     narrow = data.take(np.flatnonzero(COLUMNS[0] < 2))
     assert danger_bits(narrow, parse("cos(x)", ["x"])) == 0 < danger_bits(narrow, parse("cos(x/3)", ["x"]))
+
+
+def test_where_units_cancel_only_pure_constants_are_each_dearer():
+    """A constant with a unit says that they cancel by accident, which is paid for once."""
+
+    def surcharge(text):
+        closed, other = (
+            posterior(COLUMNS[0] + NOISE, text, units=("m", "m**2", unit)).hypotheses[0].prior_bits
+            for unit in ("m**3", "kg")
+        )
+        return closed - other
+
+    assert surcharge("a*x**b*z**c") == pytest.approx(surcharge("a*x**b*z"))

@@ -222,9 +222,11 @@ class Algebra(NamedTuple):
             if plain and len(factors) == 1 and exponent == 1 and (op, base.op) in _INVERSES:
                 return scaled(self.terms(base.args[0]), outside)
             shared = all(abs(entry[1]) == abs(exponent) and self.is_positive(*entry) for entry in factors)
-            if plain and op == "log" and exponent != 1 and shared:
+            is_free_root = is_fitted(coefficient) and 1e-100 < coefficient < 1e100 and abs(exponent) == 0.5
+            if op == "log" and shared and ((plain and exponent != 1) or is_free_root):
+                factor = Fitted(coefficient ** (1 / exponent)) if is_free_root else 1.0
                 inside = _product_tree(
-                    1.0, tuple((entry, power / exponent) for entry, power in factors), True
+                    factor, tuple((entry, power / exponent) for entry, power in factors), True
                 )
                 return scaled(self.terms(call("log", inside)), exponent)
         # A free factor inside a logarithm would only repeat a free term outside it.

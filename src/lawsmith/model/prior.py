@@ -170,7 +170,7 @@ class Prior:
         # A group that stands twice is cheap already. Saving on it again would pay a formula to repeat it.
         repeated = max(self._repeated_bits(tree, set()) - self.space.groups.savings(tree, self.price), 0.0)
         bits = self.structure_bits(tree) - repeated + _LAYER_BITS * _layers(tree)[1]
-        bits += _GRAMMAR_BITS * (not self._expects_exact_law)
+        bits += _GRAMMAR_BITS * (not self._is_as_from_theory(tree))
         if self.closure and any(node.op == "const" for node in self.space.assign(tree).carriers):
             bits += self.closure * _NEEDLESS_UNIT_BITS
         exponents = (node.args[1] for node in postorder(tree) if node.op == "pow")
@@ -187,10 +187,12 @@ class Prior:
         kinds = [dimension for dimension in dict.fromkeys([*space.dimensions, space.target]) if dimension]
         return space.is_closed * (1.0 if Span(kinds).groups else _WEAK_CLOSURE)
 
-    @property
-    def _expects_exact_law(self) -> bool:
-        """Where the units need no constant, a formula from theory is as likely as a common curve."""
-        return self.closure == 1 and not self.space.groups.has_names
+    def _is_as_from_theory(self, tree: Node) -> bool:
+        """Where the units need no constant, such a formula is as likely as a common curve.
+
+        One that has a constant with a unit says that they cancel by accident, and is priced as elsewhere.
+        """
+        return self.closure == 1 and not self.space.groups.has_names and self.space.assign(tree).is_pure
 
     def _repeated_bits(self, tree: Node, seen: set[Node]) -> float:
         """What is saved by naming a part that has been written already, as x is in 1/tanh(x) - 1/x."""
@@ -209,7 +211,7 @@ class Prior:
         bits += sum(exponent_bits(value) for value in exact if abs(value) > _LARGEST_USUAL_EXACT)
         if self.space.groups.has_names:  # a correlation has fitted constants, but none with a unit
             return bits + _DISSIMILAR_BITS * (not self.space.assign(tree).is_pure)
-        return bits + _CLOSED_FORM_BITS * len(constants(tree)) * self._expects_exact_law
+        return bits + _CLOSED_FORM_BITS * len(constants(tree)) * self._is_as_from_theory(tree)
 
     def coincidence_bits(self, stretches: Floats, jacobian: Floats) -> float:
         """A law holds in any units: when one changes, the constants make up for it. Each change that they
