@@ -142,6 +142,7 @@ SIGNAL, BACKGROUND, INNER = Use.SIGNAL, Use.BACKGROUND, Use.INNER
 TIME, DOSE, TEMPERATURE, SPECTRUM, ANGLE = Use.TIME, Use.DOSE, Use.TEMPERATURE, Use.SPECTRUM, Use.ANGLE
 _ANYWHERE = OFFSET | TERM | FACTOR
 
+SCALING_FORM = "scaling form"  # the name of each curve that `scaling` makes
 CONSTANT = Curve("constant", "y0", 2.0)
 PROPORTION = Curve("proportion", "b*x", 3.0, FACTOR | INNER)
 LINE = Curve("straight line", "a + b*x", 2.5, TERM | BACKGROUND | SHIFT | INNER)

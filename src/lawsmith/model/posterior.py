@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.catalogue.curves import SCALING_FORM
 from lawsmith.expressions.terms import Algebra, OutOfRange, is_fitted
 from lawsmith.expressions.tree import Node, skeleton, variables
 from lawsmith.model.alternatives import alternatives
@@ -186,8 +187,11 @@ def _exact_coefficients(tree: Node) -> int:
 
 
 def _is_better_written(candidate: Candidate, twin: Candidate) -> bool:
-    is_plainer = bool(candidate.family) or candidate.bits < twin.bits
-    return is_plainer and not twin.family and candidate.parameters == twin.parameters
+    def merit(each: Candidate) -> tuple[bool, bool, float]:
+        """A named curve, then a scaling form, then the shorter formula."""
+        return (True, each.family.name != SCALING_FORM, 0.0) if each.family else (False, False, -each.bits)
+
+    return merit(candidate) > merit(twin) and candidate.parameters == twin.parameters
 
 
 def form_key(tree: Node, algebra: Algebra) -> Hashable:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lawsmith.arrays import Floats, Mask
+from lawsmith.catalogue.scaling import ELEMENTARY
 from lawsmith.contexts.formula import Context
 from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.engine.task import Task
-from lawsmith.expressions.parse import parse
 from lawsmith.expressions.tree import Node, call, const, monomial, power, substitute, var
 from lawsmith.expressions.values import values
 from lawsmith.features.logarithms import exponent_steps, scaled_to_fit
@@ -25,20 +25,6 @@ from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.monomials import lengths, monomial_keys, monomial_values, short_vectors, with_dimension
 from lawsmith.model.space import Space
 
-# The elementary functions: plain, beside 1, or less the start of their series. `sparse` finds exp(u) itself.
-_FUNCTIONS = [
-    parse(text, "u")
-    for texts in (
-        ("1 + u", "1 - u", "1 + u**2", "1 - u**2", "1 + u**3", "1 - u**3"),
-        ("exp(u) - 1", "1 - exp(-u)", "1 + exp(u)", "1 + exp(-u)", "u - 1 + exp(-u)"),
-        ("log(u)", "log(1 + u)", "log(1 - u)", "u - log(1 + u)"),
-        ("sqrt(1 + u) - 1", "1 + sqrt(1 + u)", "1 - 1/sqrt(1 + u)"),
-        ("1 - sqrt(1 - u)", "1 + sqrt(1 - u)", "1/sqrt(1 - u) - 1"),
-        ("sin(u)", "cos(u)", "tan(u)", "asin(u)", "atan(u)"),
-        ("sinh(u)", "cosh(u)", "tanh(u)", "u - tanh(u)"),
-    )
-    for text in texts
-]
 _POWERS = (1, -1, 2, -2, 0.5, -0.5)  # of a monomial, each of which may be u
 _ROWS, _SPARE_ROWS = 96, 5  # that are used; and the fewest beyond the exponents
 _UNLIKE_WEIGHTS = 0.5  # the deviation of their ratio's logarithm
@@ -108,7 +94,7 @@ class Collapse:
     def formulas(self) -> Iterator[Node]:
         """The likeliest first, and each function of the columns once."""
         bending, short = self._monomials()
-        functions = filter(self.space.language.can_write, _FUNCTIONS)
+        functions = filter(self.space.language.can_write, ELEMENTARY)
         scans = [self._scanned(each, short if _is_wave(each) else bending) for each in functions]
         bits = np.sort(np.concatenate([[math.inf], *(scan.bits for scan in scans)]))
         bar = bits[~np.isnan(bits)][:_REFINED][-1]

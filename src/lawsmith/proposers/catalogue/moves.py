@@ -22,6 +22,7 @@ from lawsmith.catalogue.curves import (
 )
 from lawsmith.catalogue.family import OFFSET_TERM, Family, Part, Role
 from lawsmith.catalogue.fitting import Fitted, Fitter, Trial
+from lawsmith.catalogue.scaling import scan
 from lawsmith.expressions.tree import ONE, Node
 from lawsmith.features.linear import best_subsets
 from lawsmith.model.likelihoods.base import Likelihood
@@ -62,6 +63,13 @@ class Moves:
             yield from (trial_of([(each, {})]) for each in self.heights(part))
             if Use.OFFSET in part.curve.use:
                 yield trial_of([(OFFSET_TERM, {}), (part, {})])
+
+    def scaling_forms(self, operand: Node) -> Iterator[Trial]:
+        fitter = self.fitter
+        if (axis := fitter.axis(operand)).low >= 0:
+            found = scan(axis.x, fitter.y, fitter.weights, self.space.language.can_write)
+            fitter.cells += found.cells
+            yield from (trial_of([(Part(curve, operand), {"x_s": scale})]) for curve, scale in found.starts)
 
     def planes(self, columns: Sequence[Node]) -> Iterator[Trial]:
         """In all the columns, and in the best few."""

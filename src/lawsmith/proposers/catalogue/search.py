@@ -188,7 +188,7 @@ class _Search:
             yield from sorted(alike, key=lambda each: each.rough_length)[:most]
 
     def _in_one(self, operand: Node) -> None:
-        """Every curve, sums of the best, and plain ones under an outer curve."""
+        """Every curve, sums of the best, scaling forms, and plain curves under an outer one."""
         singles = [each.fitted for each in sorted(self._try(self.moves.singles(operand)), key=_length)]
         terms = [fitted for fitted in singles if Use.TERM in fitted.family.curves[0].curve.use]
         sums: list[_Scored] = []
@@ -204,6 +204,7 @@ class _Search:
             self._try(self.moves.exchanges(best.fitted))
             self._try(self.moves.sums(best.fitted, operand))
             self._try_relatives([best])
+        self._try(self.moves.scaling_forms(operand), beyond_limit=True)
         under_outer = self._try(outer.singles(self.moves, operand), beyond_limit=True)
         self._try_relatives(sorted(under_outer, key=_length)[:_PARENTS])
 
