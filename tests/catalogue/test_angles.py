@@ -55,6 +55,11 @@ def test_a_polariser_has_a_positive_height_and_its_own_axis():
     assert values == pytest.approx({"y0": 0.2, "A": 3.2, "axis": 0.3}, abs=0.03)
 
 
+def test_a_polariser_is_found_from_the_share_of_the_light():
+    _, angle, y = readings("Malus curve")
+    assert fitted({"a": angle}, y / y.max(), units={"a": "deg"}).best_.name == "Malus curve"
+
+
 def test_a_column_named_as_an_angle_is_taken_in_degrees_and_saved_so(tmp_path):
     law, angle, y = readings("cosine")
     model = fitted({"angle": angle}, y)

@@ -143,7 +143,7 @@ def _conventional(part: Part, values: Mapping[str, float]) -> dict[str, float]:
                 stated[amplitude], stated[phase] = -stated[amplitude], stated[phase] + math.pi
             stated[phase] = math.remainder(stated[phase], math.tau)
     if "axis" in stated:  # of a squared cosine, whose troughs are a quarter turn from its peaks
-        if (height := stated["A"]) < 0:
+        if (height := stated.get("A", 1)) < 0:
             stated |= {"y0": stated["y0"] + height, "A": -height, "axis": stated["axis"] + math.pi / 2}
         stated["axis"] = math.remainder(stated["axis"], math.pi)
     if stated.get("ke", 0) > stated.get("ka", 0) and "A" in stated:

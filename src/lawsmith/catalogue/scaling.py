@@ -30,7 +30,7 @@ ELEMENTARY = {
         (6.0, ("log(u)", "log(1 - u)", "u - log(1 + u)", "log((1 + u)/(1 - u))", "log(cosh(u))")),
         (6.0, ("1 + sqrt(1 + u)", "1 - 1/sqrt(1 + u)")),
         (6.0, ("1 - sqrt(1 - u)", "1 + sqrt(1 - u)", "1/sqrt(1 - u) - 1")),
-        (6.0, ("sin(u)", "cos(u)", "tan(u)", "asin(u)", "atan(u)", "sinh(u)", "cosh(u)", "u - tanh(u)")),
+        (6.0, ("asin(u)", "atan(u)", "sinh(u)", "cosh(u)", "u - tanh(u)")),
     )
     for text in texts
 }

@@ -14,7 +14,7 @@ from lawsmith.jobs.knowledge import widened
 from lawsmith.jobs.run_answer import LEAST_ODDS
 from lawsmith.jobs.run_notes import notes_on_labels
 from lawsmith.jobs.setup import frame_of, space_of
-from lawsmith.model.calibration import Standing, form_probabilities
+from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.model.data import Data
 from lawsmith.model.exactness import exactness
 from lawsmith.model.likelihoods.base import root_mean_square
@@ -128,9 +128,9 @@ class LawRuns:
         if not fitted.hypothesis:
             return [fitted]
         forms.sort(key=lambda form: form[0].bits)
-        shares = form_probabilities(
-            [hypothesis.bits for hypothesis, _ in forms], Standing(forms[0][0].prior_bits)
-        )
+        alike = count_alike([each.bits - each.prior_bits for each, _ in forms])
+        best = Standing(forms[0][0].prior_bits, alike)
+        shares = form_probabilities([each.bits for each, _ in forms], best)
         return [
             _Fitted(replace(law, probability=share), hypothesis)
             for (hypothesis, law), share in zip(forms, shares, strict=True)

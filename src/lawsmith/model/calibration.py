@@ -12,10 +12,9 @@ import numpy as np
 
 from lawsmith.model.evidence import probabilities
 
-# Prior and noise are only models, and poorer ones beside a misfit. Odds go to the power of 1 over this.
-_TEMPERATURE, _MISFIT_TEMPERATURE = 1.2, 0.8
+_TEMPERATURE = 1.2  # odds go to the power of 1 over this, since prior and noise are only models
 # The regression's coefficients, in bits. See `Standing.unfound_bits`.
-_INTERCEPT, _PRICE, _CONSTANT, _LEAD, _MISFIT, _HIDDEN = -10.7, 1.5, 1.2, -0.45, 3.0, 16.0
+_INTERCEPT, _PRICE, _CONSTANT, _LEAD, _MISFIT, _HIDDEN, _ALIKE = -10.7, 1.5, 0.7, -0.5, 3.0, 16.0, 1.5
 _LEAD_UNIT, _GREATEST_LEAD = 4.0, 1024.0
 
 
@@ -23,6 +22,7 @@ class Standing(NamedTuple):
     """What is known of the most probable form."""
 
     prior_bits: float
+    alike: float  # see `count_alike`
     constants: float = 0.0  # that it fits; a named curve's count for half
     misfit: float = 0.0  # the probability that it leaves more than noise
     lead: float = 0.0  # in bits, over every simpler form. A law stands far ahead, and an imitation barely
@@ -39,6 +39,7 @@ class Standing(NamedTuple):
         bits = (
             _INTERCEPT
             + _PRICE * math.log2(max(self.prior_bits, 4))
+            + _ALIKE * math.log2(self.alike)
             + _CONSTANT * self.constants
             + _LEAD * math.log2(1 + min(max(self.lead, 0), _GREATEST_LEAD) / _LEAD_UNIT)
             + _MISFIT * self.misfit**4
@@ -48,7 +49,15 @@ class Standing(NamedTuple):
         return max(bits, 0.0) if self.is_untested else bits
 
 
+def count_alike(evidence_bits: Sequence[float]) -> float:
+    """How many forms fit as well as the first, which is among them. One that fits worse counts in part.
+
+    Where many that were found do, the prior alone has chosen, and so do many that were not found.
+    """
+    return float(np.exp2(np.minimum(evidence_bits[0] - np.array(evidence_bits), 0)).sum())
+
+
 def form_probabilities(bits: Sequence[float], best: Standing) -> list[float]:
     """From each form's prior and evidence together, the best first."""
-    tempered = np.array(bits) / (_TEMPERATURE + _MISFIT_TEMPERATURE * best.misfit)
+    tempered = np.array(bits) / _TEMPERATURE
     return probabilities(tempered, tempered[0] - best.unfound_bits).tolist()

@@ -12,7 +12,7 @@ from lawsmith.catalogue.curves import SCALING_FORM
 from lawsmith.expressions.terms import Algebra, OutOfRange, is_fitted
 from lawsmith.expressions.tree import Node, skeleton, variables
 from lawsmith.model.alternatives import alternatives
-from lawsmith.model.calibration import Standing, form_probabilities
+from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
 from lawsmith.model.design import is_untested
@@ -111,7 +111,8 @@ class Posterior:
             return []
         members = sorted(groups.values(), key=lambda group: total_bits([each.bits for each in group]))
         bits = [total_bits([each.bits for each in group]) for group in members]
-        shares = form_probabilities(bits, self._standing(members[0][0]))
+        alike = count_alike([total - group[0].prior_bits for total, group in zip(bits, members, strict=True)])
+        shares = form_probabilities(bits, self._standing(members[0][0], alike))
         return [Form(self._to_show(group[0]), share) for group, share in zip(members, shares, strict=True)]
 
     def _to_show(self, best: Hypothesis) -> Hypothesis:
@@ -133,7 +134,7 @@ class Posterior:
         )
         return min(freer, key=lambda each: each.bits, default=best)
 
-    def _standing(self, best: Hypothesis) -> Standing:
+    def _standing(self, best: Hypothesis, alike: float) -> Standing:
         def price(each: Hypothesis) -> float:
             return each.prior_bits + _SIMPLER_BITS * each.candidate.parameters
 
@@ -144,6 +145,7 @@ class Posterior:
         may_hide &= not isinstance(best.likelihood, Tally)  # whose noise shrinks with the mean
         return Standing(
             best.prior_bits,
+            alike,
             candidate.parameters / (1 + bool(candidate.family)),
             best.misfit,
             lead=min(simpler, default=math.inf) - best.bits,

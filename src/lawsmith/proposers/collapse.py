@@ -17,6 +17,7 @@ from lawsmith.catalogue.scaling import ELEMENTARY
 from lawsmith.contexts.formula import Context
 from lawsmith.dimensions.vector import KEY_TOLERANCE
 from lawsmith.engine.task import Task
+from lawsmith.expressions.parse import parse
 from lawsmith.expressions.tree import Node, call, const, monomial, power, substitute, var
 from lawsmith.expressions.values import values
 from lawsmith.features.logarithms import exponent_steps, scaled_to_fit
@@ -25,6 +26,7 @@ from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.monomials import lengths, monomial_keys, monomial_values, short_vectors, with_dimension
 from lawsmith.model.space import Space
 
+_FUNCTIONS = [*ELEMENTARY, *(parse(f"{name}(u)", "u") for name in ("sin", "cos", "tan"))]
 _POWERS = (1, -1, 2, -2, 0.5, -0.5)  # of a monomial, each of which may be u
 _ROWS, _SPARE_ROWS = 96, 5  # that are used; and the fewest beyond the exponents
 _UNLIKE_WEIGHTS = 0.5  # the deviation of their ratio's logarithm
@@ -94,7 +96,7 @@ class Collapse:
     def formulas(self) -> Iterator[Node]:
         """The likeliest first, and each function of the columns once."""
         bending, short = self._monomials()
-        functions = filter(self.space.language.can_write, ELEMENTARY)
+        functions = filter(self.space.language.can_write, _FUNCTIONS)
         scans = [self._scanned(each, short if _is_wave(each) else bending) for each in functions]
         bits = np.sort(np.concatenate([[math.inf], *(scan.bits for scan in scans)]))
         bar = bits[~np.isnan(bits)][:_REFINED][-1]

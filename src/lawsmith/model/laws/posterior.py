@@ -11,7 +11,7 @@ import numpy as np
 
 from lawsmith.expressions.terms import OutOfRange
 from lawsmith.expressions.tree import constants, skeleton
-from lawsmith.model.calibration import Standing, form_probabilities
+from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.model.candidate import FEW_DIGITS
 from lawsmith.model.evidence import VALUE_BITS, WIDTH, evidence, misfit_kernels
 from lawsmith.model.hypothesis import misfit_price
@@ -60,7 +60,10 @@ def ranked_forms(
     count = min(best.parameters, _MOST_CONSTANTS)
     # This search sees few of the forms that a formula's would, even beside a common curve.
     price = cloud.space.prior.form_bits(best.tree) + VALUE_BITS * best.parameters
-    standing = Standing(price, count, is_approximate(best), coarseness=coarseness)
+    alike = count_alike(
+        [total - form_bits(cloud, group[0]) for total, group in zip(totals, groups, strict=True)]
+    )
+    standing = Standing(price, alike, count, is_approximate(best), coarseness=coarseness)
     shares = zip(groups, form_probabilities(totals, standing), strict=True)
     return [_best_written(cloud, group)._replace(probability=share) for group, share in shares]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from lawsmith.engine.budget import Budget
 from lawsmith.expressions.tree import constants, skeleton, without_labels
-from lawsmith.model.calibration import Standing, form_probabilities
+from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
 from lawsmith.model.likelihoods.poisson import Poisson
@@ -124,7 +124,8 @@ class RunPosterior:
         best, fitted = forms[0][0], len(forms[0][0].effects.between)
         bits = [standing(group[0]) for group in forms]
         is_only = self.runs.data.space.leaves_only(best.form.tree)
-        lead = Standing(best.prior_bits, fitted / (1 + bool(best.form.name)), is_only=is_only)
+        alike = count_alike([group[0].bits - group[0].prior_bits for group in forms])
+        lead = Standing(best.prior_bits, alike, fitted / (1 + bool(best.form.name)), is_only=is_only)
         shares = form_probabilities(bits, lead)
         return [(_best_written(group), share) for group, share in zip(forms, shares, strict=True)]
 
