@@ -40,7 +40,7 @@ _M = {0: 1.0, 1: 2.5, -1: 2.5, 2: 4.0, -2: 4.0, 0.5: 4.5, -0.5: 4.5, 3: 6.0, -3:
 _FORM_BITS = 3.0  # to say that the law is a scaling form
 _EXPONENT_BITS = sum(np.ix_(*(list(prices.values()) for prices in (_K, _P, _M))))
 
-_ROWS, _CURVES = 24, 24  # that are scanned; and that are worth a fit
+_ROWS, _CURVES = 24, 16  # that are scanned; and that are worth a fit
 _SCALES, _REACH = 24, 8.0  # on the grid; and the factor by which it goes beyond the rows
 _NEAR = 1 + np.geomspace(0.005, 0.6, 6)  # more scales just beyond them, for functions that end at u = 1
 _SAME = 1e-6  # two forms that leave errors so alike are one function

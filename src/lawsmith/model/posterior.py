@@ -112,7 +112,7 @@ class Posterior:
         members = sorted(groups.values(), key=lambda group: total_bits([each.bits for each in group]))
         bits = [total_bits([each.bits for each in group]) for group in members]
         alike = count_alike([total - group[0].prior_bits for total, group in zip(bits, members, strict=True)])
-        shares = form_probabilities(bits, self._standing(members[0][0], alike))
+        shares = form_probabilities(bits, self.standing(members[0][0], alike))
         return [Form(self._to_show(group[0]), share) for group, share in zip(members, shares, strict=True)]
 
     def _to_show(self, best: Hypothesis) -> Hypothesis:
@@ -134,7 +134,7 @@ class Posterior:
         )
         return min(freer, key=lambda each: each.bits, default=best)
 
-    def _standing(self, best: Hypothesis, alike: float) -> Standing:
+    def standing(self, best: Hypothesis, alike: float = 1.0) -> Standing:
         def price(each: Hypothesis) -> float:
             return each.prior_bits + _SIMPLER_BITS * each.candidate.parameters
 

@@ -21,7 +21,7 @@ _FIRST_PASS_WORK = 0.1  # what is found so soon has been found among all the sho
 _DIGIT_BITS = 8.0  # for each fitted constant: a law's exact numbers are often what a look-alike fits
 _LOUD = 0.05  # of the spread with no law: past this, noise starts to hide terms from the pattern tests
 _SMALL_TABLE = 200  # rows, on which those tests see little
-_EVEN_ODDS_WORK = 4.5  # there, where a form not found is as likely as the leader; it goes as the odds' root
+_EVEN_ODDS_WORK = 6.0  # there, where a form not found is as likely as the leader; it goes as the odds' root
 _LOUD_DOUBT = 1.5  # that root is at least so many times the share of the spread that is unexplained
 _OPENING_WORK, _BLIND_WORK = 0.55, 1.0  # the least there; and the least if nothing has been found
 _MOST_SMALL_WORK = 4.5  # and the most
@@ -109,10 +109,11 @@ class Patience:
 
     def _most_probable(self) -> Candidate | None:
         self._budget.work += _WEIGHING_WORK * max(self._archive.data.count / _SMALL_TABLE, 1) ** 0.5
-        forms = posterior_of(self._archive, thorough=False).forms()
-        if not forms:
+        posterior = posterior_of(self._archive, thorough=False)
+        if not (forms := posterior.forms()):
             return None
-        self._unfound_odds = max(1 - sum(form.probability for form in forms), 0) / forms[0].probability
+        # As if no other form fitted as well: more search cannot tell apart those that do.
+        self._unfound_odds = 2 ** posterior.standing(forms[0].hypothesis).unfound_bits
         return forms[0].candidate
 
     def _work_to_rule_out(self, leader: Candidate) -> float:

@@ -46,6 +46,7 @@ _LIKE_SIZE = 10.0  # past this ratio, a difference is hardly other than the larg
 _COMBINATION_BITS = {"sub": 2.0, "add": 4.0}
 _INTERACTION_BITS = 1.5  # in a response surface
 _OFFERED, _OFFERED_BITS = 14, 40.0  # the best families, as far as they are within so much of the first
+_SCALING_FORMS = 5  # beside them
 _PLAIN = (2, 3, 3, 2, 1)  # and the best with one constant, two and so on, since a law may be slightly wrong
 _ALONE_BITS = 10.0  # if a family in one operand is so near the best, every curve in that operand is tried
 _SEEDS = 2  # of them go to the free search, to build on
@@ -140,6 +141,7 @@ class _Search:
         self.tried: dict[Family, _Scored | None] = {}
         self.scored: list[_Scored] = []  # the best first
         self.starts: list[_Scored] = []  # of the climbs: the plane, and the products of powers
+        self.scaling_forms: list[_Scored] = []  # kept apart, since so many would crowd out the named curves
         self.work = 0.0
 
     def run(self, operands: Operands) -> None:
@@ -175,8 +177,9 @@ class _Search:
 
     def finalists(self) -> list[Fitted]:
         """Fitted to the end. Some may be one curve on these rows, and the posterior prices them best."""
-        leaders = [each for each in self.scored if each.length < self.scored[0].length + _OFFERED_BITS]
-        chosen = {each.fitted.family: each.fitted.values for each in [*leaders[:_OFFERED], *self._plainest()]}
+        best = sorted([*self.scored[:_OFFERED], *self.scaling_forms[:_SCALING_FORMS]], key=_length)
+        leaders = [each for each in best if each.length < best[0].length + _OFFERED_BITS]
+        chosen = {each.fitted.family: each.fitted.values for each in [*leaders, *self._plainest()]}
         trials = [Trial(family, values) for family, values in chosen.items()]
         return self.fitter.fit(trials, 400, 1e-11)
 
@@ -204,7 +207,8 @@ class _Search:
             self._try(self.moves.exchanges(best.fitted))
             self._try(self.moves.sums(best.fitted, operand))
             self._try_relatives([best])
-        self._try(self.moves.scaling_forms(operand), beyond_limit=True)
+        forms = map(self._score, self.fitter.fit(self.moves.scaling_forms(operand)))
+        self.scaling_forms = sorted(filter(None, forms), key=_length)
         under_outer = self._try(outer.singles(self.moves, operand), beyond_limit=True)
         self._try_relatives(sorted(under_outer, key=_length)[:_PARENTS])
 
