@@ -63,3 +63,11 @@ def test_a_season_may_grow_with_its_trend():
     model = SymbolicRegressor(effort=0.04, n_jobs=1).fit({"t": t[:48]}, y[:48])
     assert model.best_.name == "exponential of (straight line + sine wave)"
     np.testing.assert_allclose(model.predict({"t": t}), clean, rtol=0.05)
+
+
+def test_a_steep_curve_in_a_logarithm_does_not_overflow_when_its_units_are_converted():
+    rng = np.random.default_rng(0)
+    table = {"T": rng.uniform(290, 310, 40), "p": rng.uniform(0, 90, 40)}
+    y = 1 / (1 + np.exp(0.03 * table["p"] - 180 * np.log(table["T"] / 298))) + rng.normal(0, 1e-3, 40)
+    model = SymbolicRegressor({"T": "K", "p": "%"}, effort=0.04, n_jobs=1).fit(table, y)
+    np.testing.assert_allclose(model.predict(table), y, atol=0.005)

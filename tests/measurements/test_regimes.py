@@ -182,3 +182,8 @@ def test_a_saturated_detector_reads_one_level():
     v = (43 * S / (4 + S) + 0.3 * NOISE[:11]).round(2)
     model = fitted(np.minimum(v, 31.0), {"S": S})
     assert "Vmax*S/(Km + S) if" in model.best_.form and np.isclose(model.predict({"S": [100]}), 31)
+
+
+def test_a_side_that_no_curve_fits_fails_no_step():
+    n, counts = np.array([8, 0, 0, 8, 0, 0, 0, 4.0]), np.array([0, 34, 23, 0, 26, 30, 42, 0])
+    np.testing.assert_allclose(fitted(counts, {"n": n}).predict({"n": [0, 8]}), [31, 0], atol=1)

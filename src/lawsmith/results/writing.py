@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from lawsmith.arrays import Floats
 from lawsmith.catalogue.family import PRODUCT_OF_POWERS, Family
 from lawsmith.catalogue.fitting import Trial
@@ -30,6 +32,7 @@ from lawsmith.expressions.tree import (
     with_constants,
     without_labels,
 )
+from lawsmith.expressions.values import values
 from lawsmith.model.breaks import rows_of_cases
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
@@ -98,6 +101,8 @@ def _in_its_family(candidate: Candidate, data: Data, frame: Frame, may_rewrite: 
     X = in_users_units(data.X, frame) if is_converted else data.X
     if family:
         found = Trial(family, family.values_in(tree))
+        if not np.isfinite(values(plain, X, data.count)).all():  # as when exp(n*log(x) + c) is split in two
+            plain = frame.outward(without_labels(tree), None)
     elif fitted := recognise(tree, data.X):
         found = Trial(fitted.family, fitted.values)
     else:

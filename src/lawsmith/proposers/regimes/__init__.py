@@ -232,7 +232,7 @@ def solve_sides(
     for pieces in dict.fromkeys([*leaders, lines, *variations]):
         joins = product((True, False), repeat=len(problem.cuts))
         trees = (_in_cases(problem.along, problem.cuts, pieces, joined) for joined in joins)
-        judge.offer_all(trees, eager=pieces in (leaders[0], lines))
+        judge.offer_all(trees, eager=pieces in (*leaders[:1], lines))
     return judge.offers
 
 
