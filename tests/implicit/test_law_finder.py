@@ -363,3 +363,9 @@ def test_a_steep_curve_is_no_law_of_two_columns_that_take_turns():
     assert not fit(
         {"a": rng.uniform(1, 9, 16) * turn, "b": rng.uniform(1, 9, 16) * (1 - turn)}, effort=0.1
     ).laws_
+
+
+def test_a_term_whose_slopes_nearly_overflow_fails_no_step():
+    levels = np.array([0, 1, 0, 3, 0, 0, 2, 0, 1, 0, 3, 1])
+    table = {"pH": 2 + 10 * (levels / 3), "y": [5, 4.9, 5, 0, 5, 4.9, 4, 5, 4.9, 5, 0, 5]}
+    assert not any("failed" in note for note in fit(table, effort=0.1).result_.notes)

@@ -25,6 +25,7 @@ Subset = tuple[int, ...]
 EXACT_RATIO = 1e-11  # as good as zero
 PICKS = 4  # further terms for each subset; and subsets of each size, whose terms are swapped
 _RIDGE = 1e-13  # rounding leaves a sum of unit terms no smaller
+_STEEPEST = 1e250  # squared slopes, which must stay finite when they are divided by that
 _TRUST = 0.6  # in the second opinion, which is noisier than the first
 _SPARE_LOSS = 0.02  # of the ratio: among terms that are worth less, the dearest goes first
 _WEIGHING_STEPS = 3
@@ -72,7 +73,7 @@ class Pencil:
         F /= lengths
         G /= lengths * peaks
         slopes = np.einsum("ij,ij->i", G, G)
-        usable = (lengths[:, 0] > 1e-9 * np.abs(means)) & (slopes < math.inf)
+        usable = (lengths[:, 0] > 1e-9 * np.abs(means)) & (slopes < _STEEPEST)
         F[~usable], G[~usable] = 0.0, 0.0
         self.F, self.G, self.means, self.sizes = F, G, means / lengths[:, 0], (lengths * peaks)[:, 0]
         self.bits = np.where(usable, library.bits + TERM_BITS, math.inf)
