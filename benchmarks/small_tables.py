@@ -13,10 +13,11 @@ from scipy import stats
 import lawsmith
 from benchmarks.formulas import Table, evaluate, parse
 from benchmarks.generate.experiments import experiment, rounded
+from benchmarks.generate.sweeps import sweeps
 from benchmarks.judge import is_known_law, judge_formula
 from benchmarks.problems import SUITES, Problem, draw_table, read_suite
 
-SURE, Z_95 = 0.9, 1.96
+SURE, LIKELY, Z_95 = 0.9, 0.7, 1.96
 BOOK_ROWS, BOOK_NOISE = 25, 0.02
 LINE_ROWS, COVERAGE_ROWS, NEW_ROWS, FACTOR = 12, 400, 4000, 7.3
 FOLLOWS = 0.15  # of the trend's range: how far the answer may be from it, anywhere between the rows
@@ -99,6 +100,15 @@ class Checks:
     def sciences(self) -> str:
         """The same, for laws that were kept out of development."""
         return self._laws(read_suite(SUITES / "sciences.jsonl"))
+
+    def sweeps(self) -> str:
+        """The `sciences` laws, where they bend along one input, on 8 to 20 rows. All are run."""
+        answers = []
+        for law in read_suite(SUITES / "sciences.jsonl"):
+            for problem, table in sweeps(law, self.seed):
+                best = self.fit(table, problem["target"], units=problem["units"]).best_
+                answers.append(_graded(problem, best, is_known_law(problem, str(best.to_sympy()))))
+        return _tally(answers)
 
     def _laws(self, problems: list[Problem]) -> str:
         answers = []
@@ -242,15 +252,19 @@ class Checks:
         return f"the same form on {same}/{self.count}"
 
 
-def _graded(problem: Problem, best: Any, is_right: bool) -> tuple[bool, bool]:
+def _graded(problem: Problem, best: Any, is_right: bool) -> tuple[bool, float]:
     if not is_right:
         print(f"  {problem['name']}: {best} (probability {best.probability:.2f})", flush=True)
-    return is_right, best.probability >= SURE
+    return is_right, best.probability
 
 
-def _tally(answers: list[tuple[bool, bool]]) -> str:
-    right, sure = np.array(answers).T
-    return f"{right.sum()}/{len(right)} right; {right[sure].sum()} right of {sure.sum()} given {SURE} or more"
+def _tally(answers: list[tuple[bool, float]]) -> str:
+    right, chances = np.array(answers).T
+    sure, likely = right[chances >= SURE], right[(chances >= LIKELY) & (chances < SURE)]
+    return (
+        f"{right.sum():.0f}/{len(right)} right; {sure.sum():.0f} right of {len(sure)} given {SURE} or more, "
+        f"and {likely.sum():.0f} of {len(likely)} given {LIKELY} to {SURE}"
+    )
 
 
 def _size(errors: np.ndarray) -> float:
@@ -272,7 +286,7 @@ def _shape(expression: sp.Expr) -> Any:
 
 def main() -> None:
     names = ["curves", "books", "columns", "outliers", "designs", "slopes", "backgrounds", "trends"]
-    names += ["sciences", "intervals", "rescaled"]
+    names += ["sciences", "sweeps", "intervals", "rescaled"]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.small_tables", description=__doc__)
     parser.add_argument("checks", nargs="+", choices=names)
     parser.add_argument("--count", type=int, default=60, help="tables for each figure")

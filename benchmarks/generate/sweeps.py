@@ -1,4 +1,4 @@
-"""A suite's laws as a laboratory tests them: one input is stepped through its range, and the rest are held."""
+"""A suite's laws as a laboratory tests them: one input is stepped, and the others are held."""
 
 import zlib
 from collections.abc import Iterator

@@ -10,6 +10,7 @@ from scipy import stats
 import lawsmith
 from lawsmith import LawsmithError, SymbolicRegressor
 from lawsmith.cli import main
+from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.results.intervals import Forecast, bounds
 
 X = np.linspace(1, 10, 12)
@@ -290,3 +291,45 @@ def test_one_blank_does_not_fix_the_intercept_of_a_calibration():
         intercept = fit(x, y, template="a + b*x").best_.constants[0]
         misses.append(abs(intercept.value - 200) / intercept.error)
     assert np.mean(np.array(misses) < stats.t.ppf(0.975, 6)) >= 0.8
+
+
+def test_a_guess_that_fits_better_than_every_common_curve_is_chosen_and_has_its_probability():
+    x = np.linspace(5, 60, 12)
+    y = (9e4 / (x + 1.8) ** 2 + 12) * (1 + 0.01 * noise(12))
+    model = fit(x, y, guesses=["A/(x + e)**2 + b", "a + b*x"])
+    right, wrong = model.result_.guesses
+    np.testing.assert_allclose(model.predict({"x": [0, 500]}), right.predict({"x": [0, 500]}), rtol=1e-4)
+    assert right.probability == model.best_.probability and wrong.probability < 0.01
+    assert "Your guess 2       probability under 0.01" in model.summary()
+
+
+def test_a_guess_that_only_fits_as_well_as_others_is_not_called_the_law():
+    model = fit(X, 31 * X / (9 + X) + 0.3 * noise(len(X)), guesses=["A*x/(1 + k*x)**2"])
+    assert 0.01 < model.result_.guesses[0].probability < 0.5
+
+
+def test_an_idle_term_of_a_guess_is_dropped():
+    y = 4 * np.log(np.cosh(X / 3)) + 0.02 * noise(len(X))
+    best = fit(X, y, guesses=["A*log(cosh(k*x)) + b*x**3"]).best_
+    assert best.predict({"x": [1000]}) == pytest.approx(4 * (1000 / 3 - np.log(2)), rel=0.03)
+
+
+def test_a_guess_gains_nothing_from_numbers_that_were_read_off_the_rows():
+    y = 3 + 0.5 * X + 0.1 * noise(len(X))
+    guess = " + ".join(f"{value:.6f}*x**{n}" for n, value in enumerate(np.polyfit(X, y, 5)[::-1]))
+    assert fit(X, y, guesses=[guess]).best_.name == "straight line"
+
+
+def test_an_exact_guess_is_certain():
+    assert fit(X, 3 * X**2, guesses=["a*x**2"]).result_.guesses[0].probability == 1
+
+
+def test_dear_forms_that_fit_as_well_cast_doubt_and_those_that_fit_worse_do_not():
+    priors = np.array([5.0, *[30.0] * 9])
+
+    def probability(loss):
+        evidence = np.array([0.0, *[loss] * 9])
+        return form_probabilities(priors + evidence, Standing(5.0, count_alike(evidence), 2))[0]
+
+    assert probability(-3) == pytest.approx(probability(0), abs=1e-3)
+    assert probability(0) < 0.8 < 0.95 < probability(20)

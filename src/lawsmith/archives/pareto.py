@@ -8,10 +8,11 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.expressions.language import Language
+from lawsmith.expressions.terms import Algebra
 from lawsmith.expressions.tree import skeleton
 from lawsmith.model.candidate import Candidate, rank
 from lawsmith.model.likelihoods.base import Likelihood
-from lawsmith.model.posterior import Form
+from lawsmith.model.posterior import Form, form_key
 
 _KEPT = 3  # at each size: runners-up are rivals, and may win under another kind of noise
 _SAME = 1e-5  # two formulas whose spreads agree so well are one function
@@ -99,6 +100,16 @@ class ParetoFront:
         if not self.forms:
             return float(candidate is self.best) if self.best.exactness else math.nan
         return next((form.probability for form in self.forms if form.candidate is candidate), 0.0)
+
+    def probability_of_guess(self, guess: Candidate, algebra: Algebra) -> float:
+        """Its form may be listed in another writing."""
+        if not self.forms:
+            return float(guess.exactness >= self.best.exactness) if self.best.exactness else math.nan
+        key = form_key(guess.tree, algebra)
+        for form in self.forms:
+            if _are_twins(form.candidate, guess) or form_key(form.candidate.tree, algebra) == key:
+                return form.probability
+        return 0.0
 
     @property
     def most_accurate(self) -> Candidate:

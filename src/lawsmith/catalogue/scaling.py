@@ -37,7 +37,7 @@ ELEMENTARY = {
 _K = {1: 1.0, 2: 2.0, -1: 2.5, -2: 3.5, 0.5: 4.0, -0.5: 5.0}
 _P = {1: 1.0, -1: 2.0, 0.5: 3.0, -0.5: 3.5, 2: 4.0, -2: 4.0, -1.5: 5.0, 1.5: 6.0}
 _M = {0: 1.0, 1: 2.5, -1: 2.5, 2: 4.0, -2: 4.0, 0.5: 4.5, -0.5: 4.5, 3: 6.0, -3: 6.0, 1.5: 6.0, -1.5: 6.0}
-_FORM_BITS = 3.0  # to say that the law is a scaling form
+_FORM_BITS = 5.0  # to say that the law is a scaling form
 _EXPONENT_BITS = sum(np.ix_(*(list(prices.values()) for prices in (_K, _P, _M))))
 
 _ROWS, _CURVES = 24, 16  # that are scanned; and that are worth a fit

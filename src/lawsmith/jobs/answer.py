@@ -9,10 +9,10 @@ import numpy as np
 from lawsmith.archives.formulas import FormulaArchive
 from lawsmith.archives.pareto import ParetoFront, pareto_optimal
 from lawsmith.arrays import Floats, Ints
-from lawsmith.jobs.knowledge import in_columns, unnamed
+from lawsmith.jobs.knowledge import in_columns
 from lawsmith.jobs.notes import notes_on_form, notes_on_rows, notes_on_weights
 from lawsmith.jobs.question import Question
-from lawsmith.model.candidate import Candidate, measure, remeasure
+from lawsmith.model.candidate import Candidate, remeasure
 from lawsmith.model.data import Data
 from lawsmith.model.evidence import is_logarithmic
 from lawsmith.model.fit import CLOSE
@@ -53,11 +53,15 @@ def answer(
     formulas += [
         described(each) for each in front.kept if each.size <= front.best.size or not front.best.exactness
     ]
-    guesses = list(_fitted_guesses(question, rows, front))
+    guesses = question.fitted_guesses(rows, front.likelihood)
     # The sizes and losses that users see differ a little from the search's own.
     steps = pareto_optimal(formulas, best, lambda formula: formula.loss)
     faults = [_fault(guess, rows) for guess in guesses]
-    given = [described(guess) for guess, fault in zip(guesses, faults, strict=True) if not fault]
+    given = [
+        replace(described(guess), probability=front.probability_of_guess(guess, rows.space.algebra))
+        for guess, fault in zip(guesses, faults, strict=True)
+        if not fault
+    ]
     fit = assembled(question, best, steps, rivals, given, stopped, rows.places[assessor.outliers()], domain)
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
     unchecked = None if best.verdict == EXACT else unchecked_row(rows, front.likelihood, front.best.tree)
@@ -144,10 +148,3 @@ def domain_of(question: Question, rows: Data) -> tuple[Domain, Floats]:
 def _assessor(question: Question, rows: Data, front: ParetoFront, archive: FormulaArchive) -> Assessor:
     plain = partial(in_columns, template=question.template, count=len(question.frame.names))
     return Assessor(question.frame, rows, front, archive, question.template.labels, plain)
-
-
-def _fitted_guesses(question: Question, rows: Data, front: ParetoFront) -> Iterator[Candidate]:
-    """Each guess under whichever reading fits best."""
-    for trees in question.readings:
-        fitted = (measure(rows, front.likelihood, unnamed(tree, keep_ties=True), CLOSE) for tree in trees)
-        yield min(fitted, key=lambda candidate: candidate.spread)

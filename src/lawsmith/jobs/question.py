@@ -15,7 +15,9 @@ from lawsmith.jobs.knowledge import Template, read_guess, read_template, unnamed
 from lawsmith.jobs.measurement import Measurement
 from lawsmith.jobs.setup import frame_of, listed, never_negative, over_columns, space_of
 from lawsmith.jobs.shapes import read_shape, shape_texts
+from lawsmith.model.candidate import Candidate, measure
 from lawsmith.model.data import Data
+from lawsmith.model.fit import CLOSE
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.named import named_likelihood
 from lawsmith.model.prior import magnitudes_of
@@ -96,6 +98,14 @@ class Question:
 
     def sample(self, chosen: Ints) -> Data:
         return self._with_steps(self.whole.take(chosen))
+
+    def fitted_guesses(self, data: Data, likelihood: Likelihood) -> list[Candidate]:
+        """Each under whichever reading fits best."""
+
+        def fitted(tree: Node) -> Candidate:
+            return measure(data, likelihood, unnamed(tree, keep_ties=True), CLOSE)._replace(origin="given")
+
+        return [min(map(fitted, trees), key=lambda each: each.spread) for trees in self.readings]
 
     def likelihood(self, data: Data) -> Likelihood:
         return named_likelihood(data, self.loss, *self.frame.conversions[-1])

@@ -229,7 +229,8 @@ class _Regression:
     def _settled(self, archive: FormulaArchive, rows: Data, hurry: bool) -> ParetoFront:
         for tree in self.question.earlier if self.settings.template else ():  # the search began without them
             archive.front.add(measure(archive.data, archive.likelihood, tree, CLOSE))
-        front = final_fit(archive, rows, self.question.likelihood, hurry)
+        given = self.question.fitted_guesses(archive.data, archive.likelihood)
+        front = final_fit(archive, rows, self.question.likelihood, given, hurry)
         for tree in self.question.earlier:
             if (candidate := measure(rows, front.likelihood, tree, CLOSE)).bits < np.inf:  # still sound
                 front.keep(candidate)

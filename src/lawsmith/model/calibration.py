@@ -14,7 +14,7 @@ from lawsmith.model.evidence import probabilities
 
 _TEMPERATURE = 1.2  # odds go to the power of 1 over this, since prior and noise are only models
 # The regression's coefficients, in bits. See `Standing.unfound_bits`.
-_INTERCEPT, _PRICE, _CONSTANT, _LEAD, _MISFIT, _HIDDEN, _ALIKE = -10.7, 1.5, 0.7, -0.5, 3.0, 16.0, 1.5
+_INTERCEPT, _PRICE, _CONSTANT, _LEAD, _MISFIT, _HIDDEN, _ALIKE = -10.4, 1.5, 0.6, -0.5, 3.0, 16.0, 1.35
 _LEAD_UNIT, _GREATEST_LEAD = 4.0, 1024.0
 
 

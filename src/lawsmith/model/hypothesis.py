@@ -13,6 +13,7 @@ from lawsmith.catalogue.curves import CONSTANT, LINE
 from lawsmith.catalogue.family import Family
 from lawsmith.catalogue.recognition import recognise
 from lawsmith.expressions.cases import cases_of
+from lawsmith.expressions.numbers import number_bits
 from lawsmith.expressions.tree import Node, constants, postorder, variables
 from lawsmith.kernels.evaluate import trace
 from lawsmith.kernels.program import Program
@@ -30,7 +31,7 @@ from lawsmith.model.noise import for_wild_rows, likelihood_of, noise_bits
 from lawsmith.model.snapping import exponents_among_constants
 
 _NO_LAW_BITS = -2.0  # the prior of a constant
-_BREAK_BITS = 6.0
+_BREAK_BITS, _GUESS_BITS = 6.0, 6.0
 _LOST_BITS = 3.0  # to say that a term is absent, that a factor is 1, or that two constants are equal
 _SMALL_BITS, _ZERO_ERROR_BITS = 6.5, 2.0  # for a term that barely shows; and for an instrument's zero error
 # More for a misfit: in no catalogue, and for each bit past that length; for each constant past two.
@@ -50,6 +51,7 @@ class Hypothesis(NamedTuple):
     misfit: float  # the probability that it leaves more than noise
     noise: Floats  # each row's standard deviation, without the misfit
     other_noises: tuple[tuple[Likelihood, float], ...]  # the likelihoods that lost, each with its odds
+    is_guess: bool = False  # the user's
 
     def as_case_of(self, general: "Hypothesis") -> "Hypothesis":
         """A form that has lost some of another's constants costs at most a few bits more for each.
@@ -62,6 +64,18 @@ class Hypothesis(NamedTuple):
         is_odder = self.prior_bits - self.form_bits > general.prior_bits - general.form_bits + _LOST_BITS
         if lost <= 0 or saving <= 0 or is_odder or _numbers(self.candidate) - _numbers(general.candidate):
             return self
+        return self._cheaper(saving)
+
+    def as_guess(self, count: int) -> "Hypothesis":
+        """The user's `count` guesses are together as likely as a common curve.
+
+        Exact numbers keep their price, since they may have been read off these very rows.
+        """
+        numbers = sum(number_bits(value) for value in _numbers(self.candidate) if value != 1)
+        saving = max(self.prior_bits - (_GUESS_BITS + math.log2(count) + numbers), 0.0)
+        return self._cheaper(saving)._replace(is_guess=True)
+
+    def _cheaper(self, saving: float) -> "Hypothesis":
         return self._replace(
             form_bits=self.form_bits - saving, prior_bits=self.prior_bits - saving, bits=self.bits - saving
         )

@@ -9,6 +9,7 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.catalogue.curves import SCALING_FORM
+from lawsmith.expressions.cases import has_cases
 from lawsmith.expressions.terms import Algebra, OutOfRange, is_fitted
 from lawsmith.expressions.tree import Node, skeleton, variables
 from lawsmith.model.alternatives import alternatives
@@ -75,6 +76,12 @@ class Posterior:
                 self._tried[key] = self._weigh(candidate)
             weighed[key] = self._tried.get(key)
         return [hypothesis for hypothesis in weighed.values() if hypothesis]
+
+    def add_guesses(self, guesses: Sequence[Candidate]) -> None:
+        """One in cases keeps its usual price, or its jump would beat the same pieces joined."""
+        for guess in guesses:
+            if (weighed := self.add([guess])) and not has_cases(guess.tree):
+                self._tried[skeleton(guess.tree), None] = weighed[0].as_guess(len(guesses))
 
     def _weigh(self, candidate: Candidate) -> Hypothesis | None:
         if (key := (candidate.tree, candidate.family)) not in self._weighed:
@@ -167,7 +174,7 @@ class Posterior:
                     continue
                 kept.append(hypothesis)
                 curves = np.vstack([curves, hypothesis.prediction])
-            elif _is_better_written(hypothesis.candidate, (twin := kept[twins[0]]).candidate):
+            elif _is_better_written(hypothesis, twin := kept[twins[0]]):
                 kept[twins[0]] = hypothesis._replace(bits=twin.bits, prior_bits=twin.prior_bits)
         return kept
 
@@ -188,12 +195,14 @@ def _exact_coefficients(tree: Node) -> int:
     return (tree.op == "num" and abs(tree.value) != 1) + sum(map(_exact_coefficients, args))
 
 
-def _is_better_written(candidate: Candidate, twin: Candidate) -> bool:
-    def merit(each: Candidate) -> tuple[bool, bool, float]:
-        """A named curve, then a scaling form, then the shorter formula."""
-        return (True, each.family.name != SCALING_FORM, 0.0) if each.family else (False, False, -each.bits)
+def _is_better_written(hypothesis: Hypothesis, twin: Hypothesis) -> bool:
+    def merit(each: Hypothesis) -> tuple[bool, bool, bool, float]:
+        """A named curve is best, then the user's guess, a scaling form, and the shortest formula."""
+        family = each.candidate.family
+        is_named = family is not None and family.name != SCALING_FORM
+        return is_named, each.is_guess, bool(family), 0.0 if family else -each.candidate.bits
 
-    return merit(candidate) > merit(twin) and candidate.parameters == twin.parameters
+    return merit(hypothesis) > merit(twin) and hypothesis.candidate.parameters == twin.candidate.parameters
 
 
 def form_key(tree: Node, algebra: Algebra) -> Hashable:

@@ -11,6 +11,7 @@ from lawsmith.results.equation import APPROXIMATE, EXACT
 from lawsmith.results.formula import Fit
 
 SURE = 0.9  # the probability from which a form is called the law
+_POSSIBLE = 0.5
 _LIKELY, _FEW = 0.7, 4  # what so many forms must have together, for the law to be called one of them
 
 
@@ -36,6 +37,8 @@ def opening(fit: Fit) -> str:
         return f"This is probably the law {chance}{caveat}."
     if count:
         return f"The law is probably one of these {count} forms, and the first is the likeliest {chance}."
+    if best.probability >= _POSSIBLE:
+        return f"This may be the law {chance}, but the rows do not rule out other forms."
     return f"This formula only describes these rows: they do not single out a law {chance}."
 
 
@@ -54,6 +57,6 @@ def dynamics_opening(result: Dynamics) -> str:
 
 def probability_text(probability: float) -> str:
     """Rounded down, so that it never passes a bar that the form does not."""
-    if 0 < probability < 0.01:
+    if probability < 0.01:
         return "under 0.01"
     return "over 0.99" if 0.995 <= probability < 1 else f"{np.floor(100 * probability + 1e-9) / 100:.2f}"

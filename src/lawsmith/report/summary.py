@@ -104,7 +104,14 @@ def _formula_facts(fit: Fit) -> list[Fact]:
             facts.append(Fact("Error on new rows", [f"about {unseen} (root mean square)"]))
     if math.isfinite(best.reduced_chi_square):
         facts.append(Fact("χ²/dof", [short_number(best.reduced_chi_square, 3)]))
-    return _present(*facts, *_rival_facts(fit.rivals))
+    return _present(*facts, *_rival_facts(fit.rivals), *_guess_facts(fit.guesses))
+
+
+def _guess_facts(guesses: Sequence[Formula]) -> Iterator[Fact]:
+    for place, guess in enumerate(guesses, 1):
+        if not math.isnan(guess.probability):
+            label = f"Your guess {place}" if len(guesses) > 1 else "Your guess"
+            yield Fact(label, [f"probability {probability_text(guess.probability)}"])
 
 
 def _rival_facts(rivals: Sequence[Formula | Law]) -> Iterator[Fact]:

@@ -1,6 +1,6 @@
 """Which of the search's formulas are weighed against each other, for the final choice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def is_beyond_doubt(archive: FormulaArchive) -> bool:
     return is_sure and archive.likelihood.length(best.bits, best.parameters, spread) < 0
 
 
-def posterior_of(archive: FormulaArchive, thorough: bool) -> Posterior:
+def posterior_of(archive: FormulaArchive, thorough: bool, guesses: Sequence[Candidate] = ()) -> Posterior:
     """Over the front alone or, if `thorough`, also the population and the best forms' alternatives."""
     data, front = archive.data, archive.front
     # Many rows would have shown a misfit, and no change of prior can then save a formula that is far behind.
@@ -54,6 +54,7 @@ def posterior_of(archive: FormulaArchive, thorough: bool) -> Posterior:
         candidates += sorted(front, key=front.rank)[: round(share * _FROM_FRONT)]
         candidates += _promising(archive, round(share * _FROM_POPULATION))
     posterior.add(each for each in candidates if each.length(archive.likelihood) <= limit)
+    posterior.add_guesses(guesses)
     if thorough and not data.space.has_template:
         posterior.explore(round(share * _TRIALS))
     return posterior

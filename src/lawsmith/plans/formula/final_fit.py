@@ -28,14 +28,18 @@ _FORMS, _LEAST_ODDS = 8, 1e-3  # that are kept, and how probable they must be be
 
 
 def final_fit(
-    archive: FormulaArchive, table: Data, likelihood_for: Callable[[Data], Likelihood], hurry: bool
+    archive: FormulaArchive,
+    table: Data,
+    likelihood_for: Callable[[Data], Likelihood],
+    guesses: list[Candidate],
+    hurry: bool,
 ) -> ParetoFront:
     """`table` is the archive's own data, unless that was a sample of it."""
     sample, posterior = archive.data, None
     if not archive.front.best.exactness and not hurry:
         _tidy(archive)
     if not is_beyond_doubt(archive):
-        posterior = posterior_of(archive, thorough=not hurry)
+        posterior = posterior_of(archive, thorough=not hurry, guesses=guesses)
     forms = _probable(posterior.forms()) if posterior else []
     best = forms[0].candidate if forms else archive.front.best
     likelihood = forms[0].hypothesis.likelihood if forms else archive.likelihood
