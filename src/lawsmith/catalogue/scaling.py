@@ -34,11 +34,14 @@ ELEMENTARY = {
     )
     for text in texts
 }
-_K = {1: 1.0, 2: 2.0, -1: 2.5, -2: 3.5, 0.5: 4.0, -0.5: 5.0}
-_P = {1: 1.0, -1: 2.0, 0.5: 3.0, -0.5: 3.5, 2: 4.0, -2: 4.0, -1.5: 5.0, 1.5: 6.0}
-_M = {0: 1.0, 1: 2.5, -1: 2.5, 2: 4.0, -2: 4.0, 0.5: 4.5, -0.5: 4.5, 3: 6.0, -3: 6.0, 1.5: 6.0, -1.5: 6.0}
+_EXPONENTS: tuple[dict[float, float], ...] = (
+    {1: 1, 2: 2, -1: 2.5, -2: 3.5, 0.5: 4, -0.5: 5},  # k
+    {1: 1, -1: 2, 0.5: 3, -0.5: 3.5, 2: 4, -2: 4, -1.5: 5, 1.5: 6},  # p
+    {0: 1, 1: 2.5, -1: 2.5, 2: 4, -2: 4, 0.5: 4.5, -0.5: 4.5, 3: 6, -3: 6, 1.5: 6, -1.5: 6},  # m
+)
+_K, _P, _M = (np.array(list(prices), float) for prices in _EXPONENTS)
+_EXPONENT_BITS = sum(np.ix_(*(list(prices.values()) for prices in _EXPONENTS)))
 _FORM_BITS = 5.0  # to say that the law is a scaling form
-_EXPONENT_BITS = sum(np.ix_(*(list(prices.values()) for prices in (_K, _P, _M))))
 
 _ROWS, _CURVES = 24, 16  # that are scanned; and that are worth a fit
 _SCALES, _REACH = 24, 8.0  # on the grid; and the factor by which it goes beyond the rows
@@ -53,27 +56,29 @@ class Scan(NamedTuple):
 
 def scan(x: Floats, y: Floats, weights: Floats, can_write: Callable[[Node], bool]) -> Scan:
     """The leading rows must be a fair sample, and x must not be negative."""
+    if not (functions := list(filter(can_write, ELEMENTARY))):
+        return Scan([], 0)
     low, high = x[x > 0].min(), x.max()
     scales = np.sort([*np.geomspace(low / _REACH, high * _REACH, _SCALES), *(low / _NEAR), *(high * _NEAR)])
     x, y, weights = x[:_ROWS], y[:_ROWS], weights[:_ROWS] / weights[:_ROWS].max()
-    k, p, m = (np.array(list(prices), float) for prices in (_K, _P, _M))
-    u, factors = (x / scales[:, None]) ** k[:, None, None], (x / high) ** m[:, None] * weights
-    target, functions = y * weights / np.hypot.reduce(y * weights), list(filter(can_write, ELEMENTARY))
-    if not functions:
-        return Scan([], 0)
-    shapes = (
-        values(each, [u.ravel()], u.size).reshape(u.shape)[:, None] ** p[:, None, None] for each in functions
-    )
-    errors = np.array([_errors(each, factors, target) for each in shapes])  # by F, k, p, step and m
+
+    u = (x / scales[:, None]) ** _K[:, None, None]
+    factors, target = (x / high) ** _M[:, None] * weights, y * weights / np.hypot.reduce(y * weights)
+    errors = np.array([_errors(_shapes(each, u), factors, target) for each in functions])
+
+    least = errors.min(axis=3)  # by F, k, p and m, like the prices
     prices = np.add.outer([_FORM_BITS + ELEMENTARY[each] for each in functions], _EXPONENT_BITS)
-    least, starts, seen = errors.min(axis=3), [], np.empty(0)
-    for place in _in_order(prices + (len(y) - 2) / 2 * np.log2(least), 4 * _CURVES):
-        if not np.isclose(seen, least[place], _SAME, 0).any():
-            f, i, j, n = place
-            step, seen = errors[f, i, j, :, n].argmin(), np.append(seen, least[place])
-            curve = _curve(functions[f], k[i], p[j], m[n], float(prices[place]))
-            starts.append((curve, float(np.sqrt(scales[step] * scales[step + 1]))))
-    return Scan(starts[:_CURVES], len(functions) * len(p) * u.size)
+    starts = []
+    for f, k, p, m in _likeliest(prices + (len(y) - 2) / 2 * np.log2(least), least):
+        curve = _curve(functions[f], _K[k], _P[p], _M[m], float(prices[f, k, p, m]))
+        step = errors[f, k, p, :, m].argmin()
+        starts.append((curve, float(np.sqrt(scales[step] * scales[step + 1]))))
+    return Scan(starts[:_CURVES], len(functions) * len(_P) * u.size)
+
+
+def _shapes(function: Node, u: Floats) -> Floats:
+    """F(u)ᵖ, by k, p, scale and row."""
+    return values(function, [u.ravel()], u.size).reshape(u.shape)[:, None] ** _P[:, None, None]
 
 
 def _errors(shapes: Floats, factors: Floats, target: Floats) -> Floats:
@@ -93,10 +98,13 @@ def _errors(shapes: Floats, factors: Floats, target: Floats) -> Floats:
     return (1 - np.nan_to_num(explained)).clip(1e-14)
 
 
-def _in_order(bits: Floats, count: int) -> Iterator[tuple[int, ...]]:
-    """The places of the least."""
-    places = np.argsort(bits, axis=None, kind="stable")[:count]
-    return zip(*np.unravel_index(places, bits.shape), strict=True)
+def _likeliest(bits: Floats, errors: Floats) -> Iterator[tuple[np.intp, ...]]:
+    """The places of the fewest bits, with one for each function: u/(1 + u) is also 1/(1 + 1/u)."""
+    seen: list[float] = []
+    for place in np.argsort(bits, axis=None, kind="stable")[: 4 * _CURVES]:
+        if not np.isclose(seen, errors.flat[place], _SAME, 0).any():
+            seen.append(errors.flat[place])
+            yield np.unravel_index(place, bits.shape)
 
 
 @cache
