@@ -154,7 +154,7 @@ class Family:
     @property
     def has_exact_height(self) -> bool:
         return any(
-            value == 1 and part.curve.kinds[symbol] is Kind.LINEAR
+            value in (1, 100) and part.curve.kinds[symbol] is Kind.LINEAR
             for part in self.parts
             for symbol, value in part.exact
         )

@@ -1,5 +1,6 @@
-"""Whether a target is counts or yes/no outcomes, and how many events each of its values stands for."""
+"""Whether a target is counts, yes/no outcomes or a share, and how many events its values stand for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,6 +17,10 @@ from lawsmith.wording import counted
 _LARGEST_COUNT = 1e9  # past this, any float is a whole number as good as by chance
 _COINCIDENCE = 3.0  # log₁₀ of the odds against a common divisor, from which it is no chance
 _MOST_OUTCOMES = 50_000  # that weights are written out as
+_SHARE_NAME = re.compile(
+    r"(?i)%|percent|(?<![a-z])(pct|frac(tion)?|share|prop(ortion)?|prob(ability)?|mortality|survival|viability"
+    r"|germination|conversion|prevalence)(?![a-z])"
+)
 
 
 class Counting(NamedTuple):
@@ -44,6 +49,19 @@ def counting(frame: Frame, y: Floats, trials: Floats | None, loss: Any, has_bars
     if loss != "auto" or has_bars or not is_pure or not may_be_counts(y):
         return Counting(loss, y)
     return Counting("binomial" if y.max() == 1 else loss, y, np.ones(len(y)))
+
+
+def whole_of(frame: Frame, y: Floats) -> float:
+    """See `Space.whole`. A share is known by its unit or its name, or by a row that reads the whole.
+
+    `y` is in coherent units.
+    """
+    unit, whole = frame.target_unit, 1.0 if y.max() <= 1 else 100.0
+    if y.min() < 0 or y.max() > whole or (unit and (unit.dimension or unit.is_angle)):
+        return 0.0
+    if unit and unit.factor != 1:
+        return float(unit.factor == 0.01 and whole == 1)
+    return whole * bool(y.max() == whole or _SHARE_NAME.search(str(frame.target)))
 
 
 def with_shares(table: Table, targets: Sequence[str], trials: Floats | None) -> Table:

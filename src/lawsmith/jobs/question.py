@@ -10,7 +10,7 @@ from lawsmith.arrays import Floats, Ints
 from lawsmith.engine.settings import Settings
 from lawsmith.errors import LawsmithError
 from lawsmith.expressions.tree import Node, var
-from lawsmith.jobs.counting import counting, separate_rows
+from lawsmith.jobs.counting import counting, separate_rows, whole_of
 from lawsmith.jobs.knowledge import Template, read_guess, read_template, unnamed, widened
 from lawsmith.jobs.measurement import Measurement
 from lawsmith.jobs.setup import frame_of, listed, never_negative, over_columns, space_of
@@ -74,6 +74,7 @@ class Question:
 
         factor, offset = self.frame.conversions[-1]
         y = self.y[rows] if (factor, offset) == (1, 0) else self.y[rows] * factor + offset
+        space = replace(space, whole=1.0 if self.loss == "binomial" else whole_of(self.frame, y))
         if not any(self.frame.units) and not settings.template:
             space = replace(space, magnitudes=magnitudes_of([*X, y]))
         self.shape = earlier.shape if earlier and settings.shape is None else shape_texts(settings.shape)

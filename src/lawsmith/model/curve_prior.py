@@ -33,6 +33,7 @@ _ZERO_ERROR_BITS = -1.5  # an exact power of a reading with a zero error is far 
 _SLIGHT_SHIFT = 0.25  # of a typical reading: more is no zero error
 _EXACT_SHAPE_BITS = 3.0  # a Hill coefficient or shape exponent is empirical, and seldom a round number
 _USUAL_BITS, _UNUSUAL_BITS = -2.0, 2.5  # against the quantity that a curve is made for, and against another
+_WHOLE_BITS = -4.0  # a share mostly tends to the whole
 _WRONG_AXIS_BITS, _WIDE = 3.0, 20.0  # see `_axis_bits`; and the ratio that such a column spans
 # Each quantity's unit, and the names that it goes by.
 _QUANTITIES = {
@@ -44,7 +45,7 @@ _QUANTITIES = {
 
 def curve_bits(space: Space, X: Floats, family: Family, tree: Node) -> float:
     """X is the rows, as (columns, rows), and `tree` is the family with its fitted constants."""
-    bits = family.bits
+    bits = family.bits + _WHOLE_BITS * bool(space.whole and family.has_exact_height)
     for part, values in zip(family.parts, family.values_in(tree), strict=True):
         if part.operand.op != "var":
             continue

@@ -12,6 +12,7 @@ from lawsmith.model.space import Space
 
 _LEAST_KNEE = 0.03  # of the mean |y|, for a target that changes sign
 _COARSEST_ROUNDING, _FINEST_READING = 1e-4, 1e-7
+_PILE = 0.2  # of the rows
 _BANKS = 3  # remembered; the largest takes about 100 MB
 
 
@@ -72,6 +73,11 @@ class Data:
     def is_computed(self) -> bool:
         """Whether it has more digits than instruments give."""
         return self.rounding < _FINEST_READING
+
+    @cached_property
+    def piles_up(self) -> bool:
+        """Whether many rows read 0, or a share's whole. Heavy tails would make outliers of all the others."""
+        return bool(np.isin(self.y, (0, self.space.whole)).mean() > _PILE)
 
     def head(self, count: int, weight: Floats | float) -> Rows:
         """The leading rows, for kernels."""

@@ -123,8 +123,14 @@ def weigh(
 
 
 def _limit_bits(data: Data, tree: Node, fit: _Fit) -> float:
-    """What a formula gains by rows at a limit. They are certain, where noise would seldom make them equal."""
-    if isinstance(fit.likelihood, Tally) or not len(rows := rows_at_limits(data, tree)):
+    """What a formula gains by rows at a limit. They are certain, where noise would seldom make them equal.
+
+    Counts and shares are often equal at the ends of their range, with no limit.
+    """
+    rows = rows_at_limits(data, tree)
+    if data.space.whole:
+        rows = rows[data.y[rows] % data.space.whole > 0]
+    if isinstance(fit.likelihood, Tally) or not len(rows):
         return 0.0
     noise = float(np.median(fit.noise))
     step = max(float(np.median(rounding_noise(data))), _FINEST_STEP * noise)

@@ -1,4 +1,4 @@
-"""`loss="auto"`: whether the noise is additive or relative, and how heavy its tails are."""
+"""`loss="auto"`: whether the noise is additive, relative or that of a share, and how heavy its tails are."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -70,11 +70,15 @@ def floors(data: Data) -> list[Noise]:
     return [Noise(floor=kind) for kind in kinds]
 
 
+def _of_a_share(data: Data) -> list[Noise]:
+    return [Noise(whole=data.space.whole)] if data.space.whole and data.sigma is None else []
+
+
 def plausible_likelihoods(data: Data, likelihood: Likelihood) -> list[Likelihood]:
     """The search's own and, where the rows are too few to have settled the kind of noise, the plain kinds."""
     if not isinstance(likelihood, Gaussian) or data.count > _UNSETTLED_ROWS:
         return [likelihood]
-    kinds = {Noise(), *floors(data)}
+    kinds = {Noise(), *floors(data), *_of_a_share(data)}
     if data.sigma is None and data.y.all():
         kinds |= {Noise(0.0), Noise(_blank_knee(data))}
     kinds -= {likelihood.noise}
@@ -90,9 +94,10 @@ def for_wild_rows(
     """
     if not isinstance(likelihood, Gaussian) or likelihood.outlier is not None or data.count > _UNSETTLED_ROWS:
         return
-    plain, rows = Noise(likelihood.noise.knee, floor=likelihood.intrinsic), likelihood.effective_rows
+    plain, rows = likelihood.noise._replace(tails=math.inf), likelihood.effective_rows
     errors = np.abs(likelihood.errors(prediction))
-    if type(likelihood) is Gaussian and data.count >= _TAIL_ROWS and errors.max() > _WILD * np.median(errors):
+    may_have_tails = type(likelihood) is Gaussian and data.count >= _TAIL_ROWS and not data.piles_up
+    if may_have_tails and errors.max() > _WILD * np.median(errors):
         yield likelihood_of(data, plain._replace(tails=_TAILS[0]), prediction, rows), program
     if may_hold_outlier(data, parameters):
         program = _without_worst_row(data, program, likelihood.precision)
@@ -121,6 +126,7 @@ def read_noise(
 ) -> Gaussian:
     """The likelihood under which one of the candidates describes the data best."""
     few = data if data.count <= _NOISE_ROWS else data.take(np.arange(_NOISE_ROWS))
+    heavy_tails &= not few.piles_up
     fits = [
         (program, candidate)
         for candidate in candidates
@@ -140,20 +146,20 @@ def _likeliest(
     the rows that it misses, so other noise than plain must then be very much likelier.
     """
 
-    floored = floors(data)
+    others = [*floors(data), *_of_a_share(data)]
 
     def best_of(place: int, knees: Sequence[float]) -> tuple[float, int, Noise]:
         prediction, parameters, bits = predictions[place]
         heavy = _TAILS if heavy_tails and data.count - parameters >= SPARE_ROWS else ()
         knees = knees if np.ptp(prediction) else [math.inf]
         noises = [Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)]
-        noises += floored
+        noises += others
         if may_hold_outlier(data, parameters):
             noises += [Noise(knee, has_outlier=True) for knee in knees if knee in (0, math.inf)]
 
         def total(noise: Noise) -> float:
             surprise = likelihood_of(data, noise, prediction, data.count).surprise(prediction, parameters)
-            departures = (noise.knee < math.inf) + (noise.tails < math.inf)
+            departures = (noise.kind != "additive") + (noise.tails < math.inf)
             prior = noise_bits(data, noise) - noise.bits + misfit * data.count * _MISFIT_BITS * departures
             return surprise + prior
 

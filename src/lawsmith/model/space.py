@@ -33,6 +33,7 @@ class Space:
     names: tuple[str, ...] = ()  # of the columns, then the target: they help to tell which number is which
     angles: frozenset[int] = frozenset()  # the columns whose unit is an angle; -1 is the target
     counters: frozenset[int] = frozenset()  # the columns that seem only to number the rows
+    whole: float = 0.0  # if the target is a share, its value for the whole: 1, or 100 if it has no unit
 
     @cached_property
     def has_units(self) -> bool:

@@ -67,7 +67,10 @@ def solve_piece(
     place = [node.op for node in postorder(marked)].index("hole")
     target = space.assign(marked).dimensions[place] if None not in space.dimensions else None
     inner = replace(
-        data, space=replace(space, target=target, magnitudes=(), shape=None, names=()), y=wanted, sigma=None
+        data,
+        space=replace(space, target=target, magnitudes=(), shape=None, names=(), whole=0.0),
+        y=wanted,
+        sigma=None,
     )
     if seed is None:
         steps = np.zeros((len(data.X) + 1, data.count)) if data.steps is None else data.steps.copy()

@@ -17,7 +17,7 @@ from lawsmith.expressions.values import values
 from lawsmith.results.correlation import Correlation
 from lawsmith.results.equation import APPROXIMATE, Equation
 from lawsmith.results.intervals import Domain, Forecast, bounds, mean_error
-from lawsmith.results.scatter import Scatter
+from lawsmith.results.scatter import BINOMIAL, POISSON, Scatter
 from lawsmith.tables.measure import Reading
 from lawsmith.threads import cores
 
@@ -79,10 +79,10 @@ class Formula(Equation):
             raise LawsmithError(f"interval is a probability, such as 0.95, not {interval!r}")
         with np.errstate(all="ignore"):  # at a pole
             forecasts = [each for form in self.ensemble or (self,) for each in form._forecasts(columns, rows)]
-            if self.scatter.counting:
+            if self.scatter.counting in (POISSON, BINOMIAL):
                 return prediction, *self.scatter.counted_interval(prediction, mean_error(forecasts), interval)
             low, high = (self.scatter.skewed(prediction, each) for each in bounds(forecasts, interval))
-            return prediction, low, high
+            return prediction, self.scatter.possible(low), self.scatter.possible(high)
 
     def forecast(self, columns: Mapping[int, Floats], rows: int) -> Forecast:
         """What this form alone expects of new rows."""

@@ -8,7 +8,7 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.results.equation import short_number
 
-POISSON, BINOMIAL = "poisson", "binomial"
+POISSON, BINOMIAL, SHARE = "poisson", "binomial", "share"
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Scatter:
     bars: float = 0.0  # the scatter over the user's error bars, if there are any
     intrinsic: float = 0.0  # the part of the noise that error bars on inputs and target leave unexplained
     intrinsic_share: float = 0.0  # the same, where it is in proportion to the prediction
-    counting: str = ""  # POISSON or BINOMIAL
+    counting: str = ""  # POISSON, BINOMIAL, or SHARE if the trials are not known
     dispersion: float = 1.0  # the variance of the counts, over that of independent events
     trials: float = 1.0  # in a typical row
     certain: float = 1.0  # the target's value at a probability of 1, which is 100 in %
@@ -42,7 +42,7 @@ class Scatter:
         """Beyond the fitted rows, a formula may leave the range of a mean count or a probability."""
         if not self.counting:
             return prediction
-        return np.clip(prediction, 0.0, self.certain if self.counting == BINOMIAL else None)
+        return np.clip(prediction, 0.0, None if self.counting == POISSON else self.certain)
 
     def counted_interval(self, mean: Floats, error: Floats, share: float) -> tuple[Floats, Floats]:
         """Given the mean's standard error: bounds on a new count, or on the probability itself."""
@@ -92,6 +92,9 @@ class Scatter:
         return f"{text}, with heavy tails" if self.heavy_tails else text
 
     def _counting(self) -> str:
+        if self.counting == SHARE:
+            middle = short_number(float(self.about(np.array([self.certain / 2]))[0]), 2)
+            return f"that of a share: {middle} at mid-range, and less towards 0 and {self.certain:g}"
         if self.counting == POISSON:
             text, meaning = "Poisson counts", "mean count"
         else:

@@ -12,13 +12,13 @@ from lawsmith.dimensions.convert import Conversion
 from lawsmith.model.data import Data
 from lawsmith.model.hypothesis import rounding_noise
 from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
-from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
+from lawsmith.model.likelihoods.gaussian import LEAST_SHARE, Gaussian, Noise
 from lawsmith.model.likelihoods.input_errors import InputErrors
 from lawsmith.model.likelihoods.log_normal import LogNormal
 from lawsmith.model.likelihoods.poisson import Poisson
 from lawsmith.model.likelihoods.tally import Tally
 from lawsmith.model.outliers import ARITHMETIC, SPARE_ROWS
-from lawsmith.results.scatter import BINOMIAL, POISSON, Scatter
+from lawsmith.results.scatter import BINOMIAL, POISSON, SHARE, Scatter
 
 _ROWS, _SHAPE_ROWS = 20_000, 1500  # enough for the noise's size, and for its shape
 _KNEES = np.geomspace(4, 0.01, 9)  # in the median size of the prediction
@@ -58,12 +58,13 @@ class ScatterReader:
         rows = self._noisy_rows(_SHAPE_ROWS)
         errors, sizes = self._errors(self.best, rows), np.abs(self.best[rows] - self.zero)
         is_rounding = root_mean_square(errors) < ARITHMETIC * root_mean_square(sizes) and self.bars is None
-        if is_rounding or len(errors) - self.parameters < SPARE_ROWS or isinstance(self.likelihood, Tally):
+        is_settled = isinstance(self.likelihood, Tally) or self.assumed.whole or self.data.piles_up
+        if is_rounding or is_settled or len(errors) - self.parameters < SPARE_ROWS:
             return self.assumed
         knees = [math.inf]
         if self.bars is None and np.ptp(sizes) and (typical := float(np.median(sizes))):
             knees += [*[0.0] * bool(sizes.all() and not len(self.at_limits)), *(typical * _KNEES).tolist()]
-        scales = np.array([_scales(knee, sizes) for knee in knees])
+        scales = np.array([Noise(knee).scales(sizes) for knee in knees])
         surprises = {}
         for tails in (math.inf, *_TAILS):
             nats = _student(errors / scales, tails, self.parameters)[1] + np.log(scales).sum(axis=1)
@@ -77,7 +78,7 @@ class ScatterReader:
 
     def deviations(self, prediction: Floats, parameters: int) -> Floats:
         """The scale of each row's noise, in coherent units, where there are no error bars."""
-        scales = _scales(self.noise.knee, prediction - self.zero)
+        scales = self.noise.scales(prediction - self.zero)
         return self._level(prediction, parameters) * scales / np.sqrt(self.data.relative_weight)
 
     def scatter(self, prediction: Floats, parameters: int) -> Scatter:
@@ -99,13 +100,16 @@ class ScatterReader:
             rows = self.likelihood.regular_rows(_ROWS)
             additive, relative = _trend_of_bars(self.bars[rows], prediction[rows])
             return replace(scatter, additive=level * additive / factor, relative=level * relative, bars=level)
+        if certain := noise.whole / factor:
+            least = level * certain * math.sqrt(LEAST_SHARE)
+            return replace(scatter, additive=least, counting=SHARE, dispersion=level**2, certain=certain)
         if noise.kind == "additive":  # however well a formula fits, a new row is rounded too
             return replace(scatter, additive=max(level, float(np.median(rounding_noise(self.data)))) / factor)
         return replace(scatter, additive=level * noise.knee / factor, relative=level)
 
     def _level(self, prediction: Floats, parameters: int) -> float:
         rows = self._noisy_rows(_ROWS)
-        errors = self._errors(prediction, rows) / _scales(self.noise.knee, prediction[rows] - self.zero)
+        errors = self._errors(prediction, rows) / self.noise.scales(prediction[rows] - self.zero)
         return float(_student(errors[None], self.noise.tails, parameters)[0][0])
 
     def _noisy_rows(self, most: int) -> Ints:
@@ -115,10 +119,6 @@ class ScatterReader:
     def _errors(self, prediction: Floats, rows: Ints) -> Floats:
         errors = (self.data.y[rows] - prediction[rows]) * np.sqrt(self.data.relative_weight[rows])
         return errors if self.bars is None else errors / self.bars[rows]
-
-
-def _scales(knee: float, prediction: Floats) -> Floats:
-    return np.ones(len(prediction)) if knee == math.inf else np.hypot(knee, prediction).clip(min=1e-150)
 
 
 def _student(errors: Floats, tails: float, parameters: int) -> tuple[Floats, Floats]:

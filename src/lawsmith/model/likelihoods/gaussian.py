@@ -15,18 +15,25 @@ from lawsmith.model.likelihoods.base import Intrinsic, Likelihood, root_mean_squ
 # What it costs to leave Gaussian noise of one kind, so that chance does not.
 _MIXED_BITS, _TAIL_BITS, _FLOOR_BITS = 5.0, 5.0, 2.0
 _OUTLIER_BITS = 8.0  # about one row in 130 is a gross error, and a bit more says how large
+LEAST_SHARE = 0.015  # the variance at 0 and 1: one success where hardly any is expected is no outlier
 
 
 class Noise(NamedTuple):
-    """The noise of a row is in proportion to hypot(knee, prediction), or to hypot(floor, its error bar)."""
+    """The noise of a row is in proportion to hypot(knee, prediction), or to hypot(floor, its error bar).
+
+    That of a share p is in proportion to sqrt(p(1 − p)), as in a quasi-binomial model.
+    """
 
     knee: float = math.inf
     tails: float = math.inf  # Student's degrees of freedom
     has_outlier: bool = False  # whether one row is a gross error, such as a slip of the pen
     floor: Intrinsic = Intrinsic()
+    whole: float = 0.0  # for the noise of a share: see `Space.whole`
 
     @property
     def kind(self) -> str:
+        if self.whole:
+            return "share"
         return "additive" if self.knee == math.inf else "relative" if self.knee == 0 else "mixed"
 
     @property
@@ -37,7 +44,16 @@ class Noise(NamedTuple):
     @property
     def follows_formula(self) -> bool:
         """Whether the rows' scales depend on the prediction."""
-        return self.knee < math.inf or self.has_outlier or self.floor.is_relative
+        return self.kind != "additive" or self.has_outlier or self.floor.is_relative
+
+    def scales(self, prediction: Floats) -> Floats:
+        """Of rows without error bars."""
+        if self.whole:
+            share = np.clip(prediction / self.whole, 0, 1)
+            return self.whole * np.sqrt(share * (1 - share) + LEAST_SHARE)
+        if self.knee == math.inf:
+            return np.ones(len(prediction))
+        return np.hypot(self.knee, prediction).clip(min=1e-300)
 
 
 @dataclass(frozen=True)
@@ -50,8 +66,8 @@ class Gaussian(Likelihood):
     @classmethod
     def of(cls, data: Data, noise: Noise, prediction: Floats, effective_rows: float) -> "Gaussian":
         scale: Floats | float = 1.0 if data.sigma is None else data.sigma
-        if noise.knee < math.inf:
-            scale = np.hypot(noise.knee, prediction).clip(min=1e-300)
+        if noise.kind != "additive":
+            scale = noise.scales(prediction)
         elif noise.floor.size:
             scale = np.hypot(scale, noise.floor.about(prediction))
         likelihood = cls(data.y, data.relative_weight, scale, effective_rows, noise, intrinsic=noise.floor)

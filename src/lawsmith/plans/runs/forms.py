@@ -83,7 +83,7 @@ def single_curves(data: Data, likelihood: Likelihood, column: int) -> tuple[list
     The best curve for rows that were aligned by another form need not be the best for the runs.
     """
     fitter = _fitter(data, likelihood)
-    moves = Moves(fitter, data.space, likelihood)
+    moves = Moves(fitter, data.space)
     fits = fitter.fit(moves.singles(var(column)))
     repeatable = [each for each in fits if Use.TWICE in each.family.parts[0].curve.use]
     fits += fitter.fit(trial for each in repeatable for trial in moves.doubled(each))
@@ -122,7 +122,7 @@ def neighbours_of(form: Form, data: Data, likelihood: Likelihood) -> Iterator[Fo
     if family := form.family:
         fitter = _fitter(data, likelihood)
         for parent in fitter.fit([Trial(family, family.values_in(form.tree))]):
-            relatives = fitter.fit(Moves(fitter, data.space, likelihood).relatives(parent))
+            relatives = fitter.fit(Moves(fitter, data.space).relatives(parent))
             yield from _from_catalogue(data, relatives, family.table_bits)
     if tree.op == "where":  # with pieces that stand alone
         candidate = measure(data, likelihood, form.original or tree, CLOSE)

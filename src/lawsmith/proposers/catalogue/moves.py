@@ -25,8 +25,6 @@ from lawsmith.catalogue.fitting import Fitted, Fitter, Trial
 from lawsmith.catalogue.scaling import scan
 from lawsmith.expressions.tree import ONE, Node
 from lawsmith.features.linear import best_subsets
-from lawsmith.model.likelihoods.base import Likelihood
-from lawsmith.model.likelihoods.binomial import Binomial
 from lawsmith.model.space import Space
 
 # Exact exponents, by denominator: how near a fitted one must be for them to be tried, and the largest.
@@ -38,9 +36,8 @@ Entry = tuple[Part, Mapping[str, float]]  # a part, and what is known of its con
 
 
 class Moves:
-    def __init__(self, fitter: Fitter, space: Space, likelihood: Likelihood) -> None:
+    def __init__(self, fitter: Fitter, space: Space) -> None:
         self.fitter, self.space = fitter, space
-        self._is_probability = isinstance(likelihood, Binomial)
         self.curves = [curve for curve in (*CURVES, *ANGULAR_CURVES) if space.language.can_write(curve.tree)]
 
     def parts(self, operand: Node, use: Use = Use.ALONE, role: Role = Role.TERM) -> Iterator[Part]:
@@ -52,11 +49,11 @@ class Moves:
                 yield Part(curve, operand, role, axis.origin_for(curve))
 
     def heights(self, part: Part) -> Iterator[Part]:
-        """As it is; and for a probability with a height of 1, since a fitted one may pass that."""
+        """As it is; and for a share with the whole as its height, since a fitted one may pass that."""
         yield part
-        for symbol in part.free if self._is_probability else ():
+        for symbol in part.free if self.space.whole else ():
             if _is_height(part.curve, symbol):
-                yield part.with_exact(symbol, 1.0)
+                yield part.with_exact(symbol, self.space.whole)
 
     def singles(self, operand: Node, use: Use = Use.ALONE) -> Iterator[Trial]:
         for part in self.parts(operand, use):

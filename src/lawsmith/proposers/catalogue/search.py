@@ -137,7 +137,7 @@ class _Search:
         # A peak that no formula has found yet makes the rows look correlated, and so fewer.
         self.likelihood = snapshot.likelihood.with_effective_rows(data.count)
         self.fitter = Fitter(data.X[:, :_ROWS], data.y[:_ROWS], snapshot.weights[:_ROWS])
-        self.moves = Moves(self.fitter, data.space, self.likelihood)
+        self.moves = Moves(self.fitter, data.space)
         self.tried: dict[Family, _Scored | None] = {}
         self.scored: list[_Scored] = []  # the best first
         self.starts: list[_Scored] = []  # of the climbs: the plane, and the products of powers
