@@ -67,3 +67,11 @@ def test_a_curve_with_a_name_of_its_own_keeps_it():
 def test_no_form_has_an_operator_that_was_left_out():
     model = fitted(*readings("log(cosh(x/s))", 40.0), operators=["+", "-", "*", "/", "sqrt"])
     assert not any(each.to_sympy().atoms(sympy.Function) for each in (model.best_, *model.result_.rivals))
+
+
+@pytest.mark.parametrize("law", ["x/(1 + (x/s)**2)**(3/2)", "x/(1 + (x/s)**2)"])
+def test_an_odd_form_is_found_on_both_sides_of_zero(law):
+    x, curve = np.linspace(-130, 170, 15), sympy.lambdify(["x", "s"], law)
+    model = fitted(x, 7.3 * curve(x, 40.0) + np.random.default_rng(0).normal(0, 1, 15))
+    assert model.best_.name == "scaling form"
+    assert model.best_.constants[1].value == pytest.approx(40, rel=0.03)

@@ -59,3 +59,9 @@ def test_rows_that_read_nothing_do_not_make_outliers_of_the_rest(top):
     first, low, high = fitted(y, x, name="y").predict({"x": [0.0]}, interval=0.95)
     assert first == pytest.approx(top, rel=0.1)
     assert high - low < top
+
+
+def test_small_counts_as_rates_are_no_more_precise_than_one_event():
+    x, counts = np.arange(1.0, 10), np.array([0, 0, 0, 1, 4, 1, 0, 0, 1])
+    best = fitted(0.37 * counts, x, name="rate").best_
+    assert best.scatter.additive > 0.37 / 4

@@ -12,6 +12,7 @@ from lawsmith import LawsmithError, SymbolicRegressor
 from lawsmith.cli import main
 from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.results.intervals import Forecast, bounds
+from lawsmith.results.scatter import Scatter
 
 X = np.linspace(1, 10, 12)
 
@@ -333,3 +334,26 @@ def test_dear_forms_that_fit_as_well_cast_doubt_and_those_that_fit_worse_do_not(
 
     assert probability(-3) == pytest.approx(probability(0), abs=1e-3)
     assert probability(0) < 0.8 < 0.95 < probability(20)
+
+
+def test_a_width_that_happens_to_be_near_one_is_still_fitted():
+    x = np.linspace(1, 10, 15)
+    y = 340 / (1 + np.exp(-(x - 4.3))) + np.random.default_rng(1).normal(0, 4, 15)
+    best = SymbolicRegressor(effort=0.1, n_jobs=1).fit({"x": x}, y).best_
+    assert best.form == "A/(1 + exp(-(x - x_mid)/w))"
+
+
+def test_errors_that_drift_from_row_to_row_are_a_pattern():
+    rng = np.random.default_rng(3)
+    x = rng.uniform(1, 10, 24)
+    y = 3 * x + 0.5 * np.sin(np.arange(24) / 3) + rng.normal(0, 0.1, 24)
+    model = SymbolicRegressor(template="a*x + b", n_jobs=1).fit({"x": x}, y)
+    assert any("Neighbouring rows" in note for note in model.result_.notes)
+    assert model.best_.verdict == "approximate"
+
+
+def test_a_skewed_interval_stays_moderate_where_the_formula_nears_zero():
+    scatter = Scatter(relative=0.15, log_normal=True)
+    near, far = scatter.skewed(np.array([1.0, 1e-4]), np.array([1.3, 0.01]))
+    assert near == pytest.approx(np.exp(0.3))
+    assert 0.01 < far < 0.05

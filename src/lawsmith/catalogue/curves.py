@@ -246,6 +246,7 @@ CURVES = (
     Curve("Maxwell peak", "A*x**m*exp(-(x/x_s)**2)", 10.0),
     Curve("resonance", "A/sqrt((x_res**2 - x**2)**2 + (w*x)**2)", 9.0, SPECTRUM),
     Curve("band-pass response", "A/sqrt(1 + ((x - x_res**2/x)/w)**2)", 9.5, SPECTRUM, "height"),
+    Curve("series impedance", "A*sqrt(1 + ((x - x_res**2/x)/w)**2)", 10.5, SPECTRUM, "minimum"),
     Curve("matched load", "A*x/(x_s + x)**2", 11.5),
     # Waves
     Curve("sine wave", "A*sin(2*pi*x/T + phi)", 5.5, _ANYWHERE | SIGNAL | TWICE | SHIFT, "amplitude"),

@@ -55,10 +55,10 @@ class Scan(NamedTuple):
 
 
 def scan(x: Floats, y: Floats, weights: Floats, can_write: Callable[[Node], bool]) -> Scan:
-    """The leading rows must be a fair sample, and x must not be negative."""
+    """The leading rows must be a fair sample. A form that is undefined on one of them explains nothing."""
     if not (functions := list(filter(can_write, ELEMENTARY))):
         return Scan([], 0)
-    low, high = x[x > 0].min(), x.max()
+    low, high = np.abs(x[x != 0]).min(), np.abs(x).max()
     scales = np.sort([*np.geomspace(low / _REACH, high * _REACH, _SCALES), *(low / _NEAR), *(high * _NEAR)])
     x, y, weights = x[:_ROWS], y[:_ROWS], weights[:_ROWS] / weights[:_ROWS].max()
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.catalogue.curves import EXPONENTIAL, PLACES, Curve, Kind, Use
+from lawsmith.catalogue.curves import EXPONENTIAL, PLACES, SCALING_FORM, Curve, Kind, Use
 from lawsmith.catalogue.family import OFFSET_TERM, Family, Part, Role, Values
 from lawsmith.expressions.links import LINKS, Link
 from lawsmith.expressions.operators import OPERATORS
@@ -66,14 +66,16 @@ class Axis:
             Kind.BELOW: self.low - margins,
             Kind.ABOVE: self.high + margins,
         }
-        if self.low >= 0:
-            least = levels[levels > 0][0]
-            grids[Kind.SCALE] = np.append(np.geomspace(least / 8, 8 * self.high, 8), quantiles[1::2])
+        sizes = np.abs(levels[levels != 0])
+        grids[Kind.SCALE] = np.append(np.geomspace(sizes.min() / 8, 8 * sizes.max(), 8), abs(quantiles[1::2]))
         if self.low > 0:
             grids[Kind.BARRIER] = np.geomspace(0.1, 100, 9) / (1 / self.low - 1 / self.high)
         return grids
 
     def admits(self, curve: Curve) -> bool:
+        """A scale is a positive value of x. Only scaling forms, which may be even or odd, go below zero."""
+        if self.low < 0 and Kind.SCALE in curve.kinds.values() and curve.name != SCALING_FORM:
+            return False
         return self.span > 0 and all(
             kind in self.grids or kind in (Kind.LINEAR, Kind.PERIOD) for kind in curve.kinds.values()
         )

@@ -21,7 +21,7 @@ from lawsmith.model.fit import CLOSE
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.named import named_likelihood
 from lawsmith.model.prior import magnitudes_of
-from lawsmith.model.rounding import input_steps, rounding_steps
+from lawsmith.model.rounding import input_steps, target_steps
 from lawsmith.model.sample import SAMPLE_ROWS, distinct_rows
 from lawsmith.results.formula import Fit, Formula
 from lawsmith.tables import Table
@@ -143,7 +143,7 @@ class Question:
             return data
         rows, factors = data.places[:SAMPLE_ROWS], [entry.factor for entry in self.frame.conversions]
         steps = np.zeros((len(data.X) + 1, len(rows)))
-        steps[-1] = rounding_steps(self.y[rows]) * factors[-1]
+        steps[-1] = target_steps(self.y[rows]) * factors[-1]
         for column, entry in enumerate(self.X[: len(self.X) - len(self.frame.known)]):
             steps[column] = input_steps(entry[rows]) * factors[column]
         return replace(data, steps=steps if steps.any() else None)

@@ -33,7 +33,6 @@ _ZERO_ERROR_BITS = -1.5  # an exact power of a reading with a zero error is far 
 _SLIGHT_SHIFT = 0.25  # of a typical reading: more is no zero error
 _EXACT_SHAPE_BITS = 3.0  # a Hill coefficient or shape exponent is empirical, and seldom a round number
 _USUAL_BITS, _UNUSUAL_BITS = -2.0, 2.5  # against the quantity that a curve is made for, and against another
-_WHOLE_BITS = -4.0  # a share mostly tends to the whole
 _WRONG_AXIS_BITS, _WIDE = 3.0, 20.0  # see `_axis_bits`; and the ratio that such a column spans
 # Each quantity's unit, and the names that it goes by.
 _QUANTITIES = {
@@ -45,7 +44,7 @@ _QUANTITIES = {
 
 def curve_bits(space: Space, X: Floats, family: Family, tree: Node) -> float:
     """X is the rows, as (columns, rows), and `tree` is the family with its fitted constants."""
-    bits = family.bits + _WHOLE_BITS * bool(space.whole and family.has_exact_height)
+    bits = family.bits
     for part, values in zip(family.parts, family.values_in(tree), strict=True):
         if part.operand.op != "var":
             continue
@@ -119,5 +118,5 @@ def _is_unseen(symbol: str, kind: Kind, value: float, x: Floats) -> bool:
         low, high = np.quantile(np.unique(x), [_FLANK, 1 - _FLANK])
         return not low < value < high
     return bool(
-        value > x.max() if kind is Kind.SCALE else kind is Kind.PLACE and not x.min() < value < x.max()
+        value > abs(x).max() if kind is Kind.SCALE else kind is Kind.PLACE and not x.min() < value < x.max()
     )

@@ -32,6 +32,7 @@ from lawsmith.model.snapping import exponents_among_constants
 
 _NO_LAW_BITS = -2.0  # the prior of a constant
 _BREAK_BITS, _GUESS_BITS = 6.0, 6.0
+_WHOLE_BITS, _NEAR_WHOLE = -4.0, 0.85
 _LOST_BITS = 3.0  # to say that a term is absent, that a factor is 1, or that two constants are equal
 _SMALL_BITS, _ZERO_ERROR_BITS = 6.5, 2.0  # for a term that barely shows; and for an instrument's zero error
 # More for a misfit: in no catalogue, and for each bit past that length; for each constant past two.
@@ -45,7 +46,7 @@ class Hypothesis(NamedTuple):
     candidate: Candidate
     likelihood: Likelihood
     prediction: Floats
-    form_bits: float  # the part of the prior that does not depend on the noise
+    form_bits: float  # the prior, less what coincidences and poles cost
     prior_bits: float
     bits: float  # prior and evidence together
     misfit: float  # the probability that it leaves more than noise
@@ -57,11 +58,13 @@ class Hypothesis(NamedTuple):
         """A form that has lost some of another's constants costs at most a few bits more for each.
 
         So sin(x) is no dearer for being written in the free grammar, when a sine wave is a common curve.
-        A constant that has become an exact number, or a coincidence, is not lost in this sense.
+        A constant that has become an exact number is not lost in this sense. Nor is a lone one that has
+        become a coincidence, as a sigmoid's width would if it happened to be near 1.
         """
         lost = general.candidate.parameters - self.candidate.parameters
         saving = self.form_bits - (general.form_bits + _LOST_BITS * lost)
-        is_odder = self.prior_bits - self.form_bits > general.prior_bits - general.form_bits + _LOST_BITS
+        oddness = (self.prior_bits - self.form_bits) - (general.prior_bits - general.form_bits)
+        is_odder = round(oddness) > _LOST_BITS * (lost > 1)
         if lost <= 0 or saving <= 0 or is_odder or _numbers(self.candidate) - _numbers(general.candidate):
             return self
         return self._cheaper(saving)
@@ -113,13 +116,20 @@ def weigh(
         return None
     tree, form, prior = candidate.tree, _NO_LAW_BITS, _NO_LAW_BITS
     if variables(tree) or (fit.prediction.any() and not constants(tree)):  # an exact number is a claim too
-        form = form_prior(data, tree, candidate.family)
+        form = form_prior(data, tree, candidate.family) + fit.likelihood.form_bits(tree, candidate.family)
+        form += _WHOLE_BITS * _tends_to_whole(data, candidate.family, fit.likelihood)
         prior = form + _surcharge(data, candidate, fit)
     lost = tuple((each.likelihood, 2 ** (fit.bits - each.bits)) for each in others)
     bits = prior + fit.bits - _limit_bits(data, tree, fit)
     return Hypothesis(
         candidate, fit.likelihood, fit.prediction, form, prior, bits, fit.misfit, fit.noise, lost
     )
+
+
+def _tends_to_whole(data: Data, family: Family | None, likelihood: Likelihood) -> bool:
+    """Whether a share nears the whole, and this curve has that for its height. See also `Binomial`."""
+    is_near = data.y.max() > _NEAR_WHOLE * data.space.whole > 0
+    return bool(is_near and family and family.has_exact_height and not isinstance(likelihood, Tally))
 
 
 def _limit_bits(data: Data, tree: Node, fit: _Fit) -> float:
@@ -139,13 +149,12 @@ def _limit_bits(data: Data, tree: Node, fit: _Fit) -> float:
 
 
 def _surcharge(data: Data, candidate: Candidate, fit: _Fit) -> float:
-    """The rest of the prior: for what does not suit the noise, for coincidences, and for poles."""
+    """The rest of the prior: for coincidences, and for poles."""
     prior, tree = data.space.prior, candidate.tree
     traced = trace(fit.program, data.rows.weighted(fit.likelihood.precision))
     stretches = traced.gradient(len(data.X))[:, : data.count] * data.X
     stretches = _finite(np.vstack([stretches, -fit.prediction * fit.likelihood.precision]))
-    bits = fit.likelihood.form_bits(tree, candidate.family)
-    bits += prior.coincidence_bits(stretches, _finite(traced.jacobian()[:, : data.count]))
+    bits = prior.coincidence_bits(stretches, _finite(traced.jacobian()[:, : data.count]))
     return bits + (0.0 if candidate.exactness else danger_bits(data, tree))
 
 

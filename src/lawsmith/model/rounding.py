@@ -7,6 +7,7 @@ from lawsmith.arrays import Floats
 _MOST_DIGITS = 14  # more than this cannot be told from full precision
 _GLANCE = 24  # values that are enough to rule rounding out
 _TRUSTED = 3e-3  # of a column's size: a coarser step is more likely a setting than a rounded reading
+_MOST_EVENTS, _WHOLE = 101, 2e-3  # in a row; and how nearly each value must be a whole number of them
 _SINGLE_ULPS = 8  # the error of a short computation in single precision
 
 
@@ -28,6 +29,20 @@ def rounding_steps(values: Floats) -> Floats:
             if (single == values).all()
             else 0 * values
         )
+
+
+def target_steps(values: Floats) -> Floats:
+    """As `rounding_steps`, but at least the worth of one event if these look like small counts, rescaled.
+
+    A rate such as 0, 0.37, 0, 0.74 has ties, and a curve through those would seem to leave no noise.
+    """
+    steps, levels = rounding_steps(values), np.unique(values)
+    if np.count_nonzero(values == 0) < 2 or len(levels) < 3:
+        return steps
+    event = np.diff(levels).min()
+    counts = np.abs(levels / event)
+    is_counted = counts.max() < _MOST_EVENTS and np.allclose(counts, counts.round(), rtol=_WHOLE)
+    return np.maximum(steps, event) if is_counted else steps
 
 
 def input_steps(values: Floats) -> Floats:

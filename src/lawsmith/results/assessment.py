@@ -79,6 +79,8 @@ class Assessor:
         prediction = self._predict(candidate)
         leaves, factor = constants(tree), frame.conversions[-1].factor
         lack = lack_of_fit(table, likelihood, candidate.tree, prediction)
+        if not lack and isinstance(likelihood, Gaussian):
+            lack = drifting(table, likelihood, prediction, len(leaves))
         level, spare_rows = self._level(candidate.tree, prediction, len(leaves), lack)
         errors, lone, correlations, leverage = self._uncertainty(inner, level, prediction)
         if candidate.exactness == Exactness.TO_ARITHMETIC:
@@ -132,9 +134,7 @@ class Assessor:
         spent = parameters + max(len(rows_at_limits(table, tree)) - 1, 0)
         freedom = likelihood.effective_rows - spent - (likelihood.outlier is not None)
         plain = Level(error_level(table, likelihood, prediction, spent), freedom)
-        if not isinstance(likelihood, Gaussian):
-            return plain
-        return max(plain, lack or drifting(table, likelihood, prediction, parameters) or plain)
+        return max(plain, lack) if lack and isinstance(likelihood, Gaussian) else plain
 
     def _levels(self, level: float, prediction: Floats, parameters: int) -> Floats | float:
         """Least squares may have been asked for though the noise is uneven. Each row then has its own."""

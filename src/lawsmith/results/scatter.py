@@ -9,6 +9,7 @@ from lawsmith.arrays import Floats
 from lawsmith.results.equation import short_number
 
 POISSON, BINOMIAL, SHARE = "poisson", "binomial", "share"
+_SKEWED_REACH = 3.0  # standard deviations of log-normal noise
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ class Scatter:
         if not self.log_normal:
             return bound
         size = prediction - self.zero
-        return self.zero + size * np.exp(np.nan_to_num((bound - prediction) / size))
+        # Where a formula nears zero, its own error is many times its size, and is not one in the logarithm.
+        reach, most = np.nan_to_num((bound - prediction) / size), 1 + _SKEWED_REACH * self.relative
+        return self.zero + size * np.exp(reach.clip(max=most)) * (1 + (reach - most).clip(min=0))
 
     def describe(self, unit: str = "") -> str:
         if self.counting:

@@ -15,7 +15,7 @@ from lawsmith.model.likelihoods.tally import Tally, log_ratios
 
 _COIN_DEVIANCE = 2 * math.log(2)  # of one outcome at even odds
 _LOGISTIC_BITS = 14.0  # of 1/(1 + c*exp(…)), with a part of its constant's
-_FULL_RANGE_BITS, _USUAL_BITS = 7.0, 2.0  # more off a curve of exact height; and more if it is logistic
+_FULL_RANGE_BITS, _USUAL_BITS = 11.0, 2.0  # off a curve of exact height, and more off a logistic one
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -63,10 +63,9 @@ class Moves:
 
     def scaling_forms(self, operand: Node) -> Iterator[Trial]:
         fitter = self.fitter
-        if (axis := fitter.axis(operand)).low >= 0:
-            found = scan(axis.x, fitter.y, fitter.weights, self.space.language.can_write)
-            fitter.cells += found.cells
-            yield from (trial_of([(Part(curve, operand), {"x_s": scale})]) for curve, scale in found.starts)
+        found = scan(fitter.axis(operand).x, fitter.y, fitter.weights, self.space.language.can_write)
+        fitter.cells += found.cells
+        yield from (trial_of([(Part(curve, operand), {"x_s": scale})]) for curve, scale in found.starts)
 
     def planes(self, columns: Sequence[Node]) -> Iterator[Trial]:
         """In all the columns, and in the best few."""
