@@ -76,8 +76,11 @@ class Data:
 
     @cached_property
     def piles_up(self) -> bool:
-        """Whether many rows read 0, or a share's whole. Heavy tails would make outliers of all the others."""
-        return bool(np.isin(self.y, (0, self.space.whole)).mean() > _PILE)
+        """Whether many rows read 0, or a share's whole. Heavy tails would make outliers of all the others.
+
+        Blanks, in which an input is 0 as well, do not count.
+        """
+        return bool((np.isin(self.y, (0, self.space.whole)) & self.X.all(axis=0)).mean() > _PILE)
 
     def head(self, count: int, weight: Floats | float) -> Rows:
         """The leading rows, for kernels."""

@@ -49,12 +49,13 @@ def noise_bits(data: Data, noise: Noise) -> float:
 
 
 def _blank_knee(data: Data) -> float:
-    """The second least reading, if the least is far below it; otherwise 0.
+    """The second least reading, if the least is far below it; otherwise 0. Exact zeros count as one.
 
     Such a blank cannot show its own noise, which is seldom as small as it is.
     """
-    least, second = np.sort(np.abs(data.y))[[0, min(data.count - 1, 1)]]
-    return float(second) if second > _BLANK * least else 0.0
+    sizes = np.sort(np.abs(data.y))
+    second = sizes[min(max(np.count_nonzero(sizes == 0), 1), data.count - 1)]
+    return float(second) if second > _BLANK * sizes[0] else 0.0
 
 
 def floors(data: Data) -> list[Noise]:
@@ -70,17 +71,21 @@ def floors(data: Data) -> list[Noise]:
     return [Noise(floor=kind) for kind in kinds]
 
 
-def _of_a_share(data: Data) -> list[Noise]:
-    return [Noise(whole=data.space.whole)] if data.space.whole and data.sigma is None else []
+def suggested_noises(data: Data) -> list[Noise]:
+    """The kinds that this table calls for: floors under its bars, that of a share, or one beside a blank."""
+    if data.sigma is not None:
+        return floors(data)
+    kinds = [Noise(whole=data.space.whole)] if data.space.whole else []
+    return [*kinds, Noise(knee)] if (knee := _blank_knee(data)) and not data.piles_up else kinds
 
 
 def plausible_likelihoods(data: Data, likelihood: Likelihood) -> list[Likelihood]:
     """The search's own and, where the rows are too few to have settled the kind of noise, the plain kinds."""
     if not isinstance(likelihood, Gaussian) or data.count > _UNSETTLED_ROWS:
         return [likelihood]
-    kinds = {Noise(), *floors(data), *_of_a_share(data)}
+    kinds = {Noise(), *suggested_noises(data)}
     if data.sigma is None and data.y.all():
-        kinds |= {Noise(0.0), Noise(_blank_knee(data))}
+        kinds.add(Noise(0.0))
     kinds -= {likelihood.noise}
     rows = likelihood.effective_rows
     return [likelihood, *(likelihood_of(data, noise, data.y, rows) for noise in sorted(kinds))]
@@ -146,14 +151,14 @@ def _likeliest(
     the rows that it misses, so other noise than plain must then be very much likelier.
     """
 
-    others = [*floors(data), *_of_a_share(data)]
+    others = suggested_noises(data)
 
     def best_of(place: int, knees: Sequence[float]) -> tuple[float, int, Noise]:
         prediction, parameters, bits = predictions[place]
         heavy = _TAILS if heavy_tails and data.count - parameters >= SPARE_ROWS else ()
         knees = knees if np.ptp(prediction) else [math.inf]
         noises = [Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)]
-        noises += others
+        noises += others if np.ptp(prediction) else floors(data)
         if may_hold_outlier(data, parameters):
             noises += [Noise(knee, has_outlier=True) for knee in knees if knee in (0, math.inf)]
 

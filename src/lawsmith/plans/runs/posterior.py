@@ -13,7 +13,7 @@ from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
 from lawsmith.model.likelihoods.poisson import Poisson
-from lawsmith.model.noise import floors, likelihood_of, may_hold_outlier
+from lawsmith.model.noise import likelihood_of, may_hold_outlier, suggested_noises
 from lawsmith.model.posterior import form_key
 from lawsmith.model.runs.hypothesis import CLOSE, QUICK, Form, Hypothesis, Weigher
 from lawsmith.model.runs.residuals import effective_rows
@@ -173,7 +173,7 @@ class RunPosterior:
         knees = [math.inf]
         if data.sigma is None and data.y.all():
             knees += [0.0, *(knee * float(np.median(np.abs(data.y))) for knee in _KNEES)]
-        noises = [*map(Noise, knees), *floors(data)]
+        noises = [*map(Noise, knees), *suggested_noises(data)]
         if isinstance(current, Gaussian) and data.count > 3 * best.freedom:
             noises.append(Noise(current.noise.knee, _TAILS))
         if may_hold_outlier(data, round(best.freedom)):
