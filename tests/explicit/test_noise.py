@@ -168,6 +168,6 @@ def test_without_units_large_columns_of_like_size_may_form_a_pure_number():
 def test_a_blank_of_exactly_zero_does_not_rule_out_relative_noise(seed):
     x = np.append(0, np.geomspace(0.3, 20, 11))
     y = 14 * x**2 * np.random.default_rng(seed).normal(1, 0.03, 12)
-    model = SymbolicRegressor(effort=0.1, n_jobs=1).fit({"x": x}, y.round(2))
+    model = fitted({"x": x}, y.round(2), 0.1)
     assert (model.best_.form, model.result_.outliers) == ("A*x**2", ())
     assert model.predict({"x": [0.5]}) == pytest.approx(3.5, rel=0.03)
