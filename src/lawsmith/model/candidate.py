@@ -61,7 +61,7 @@ def measure(
     )
     if (
         spread == math.inf
-        or _interpolates(data, tree, parameters)
+        or _interpolates(data, tree, parameters, family)
         or (family and not space.prior.allows(tree))
     ):
         return Candidate(tree, size(tree), math.inf, parameters, spread, family=family)
@@ -86,7 +86,7 @@ def rank(candidate: Candidate, likelihood: Likelihood) -> tuple[float, float]:
     return 0, candidate.length(likelihood)
 
 
-def _interpolates(data: Data, tree: Node, parameters: int) -> bool:
+def _interpolates(data: Data, tree: Node, parameters: int, family: Family | None) -> bool:
     """Whether there are constants enough to pass through every distinct row of the columns used."""
     if parameters <= 1:
         return False
@@ -94,9 +94,15 @@ def _interpolates(data: Data, tree: Node, parameters: int) -> bool:
     if count_distinct(used[:, : 4 * parameters]) > parameters + 1:
         return False
     distinct = count_distinct(used)
+    if distinct == data.count:
+        return parameters > (most_constants(distinct) if family else distinct - 2)
     # Repeated settings test the noise themselves, so fewer need be spare; and none in a two-level design.
-    spare = 2 if distinct == data.count else int(any(len(np.unique(column)) > 2 for column in used))
-    return parameters > distinct - spare
+    return parameters > distinct - any(len(np.unique(column)) > 2 for column in used)
+
+
+def most_constants(rows: int) -> int:
+    """In a common curve. Two rows are left to spare, but three standards make a calibration line."""
+    return 2 if rows == 3 else rows - 2
 
 
 def danger_bits(data: Data, tree: Node) -> float:

@@ -14,13 +14,14 @@ from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.uncertainty import unchecked_row
 
 _FAR = 2.0  # times the other rows' range: one row that widens it so much lies far from them
+_FEWEST_ROWS = 4  # on fewer, most forms have too many constants to be weighed
 _DESIGN_ROWS = 256  # enough to show the usual settings
 
 
 def is_untested(data: Data, likelihood: Likelihood, candidate: Candidate) -> bool:
     """Whether other forms, as plain as this, would fit the rows as well whatever the law."""
     used = data.X[columns := variables(candidate.tree)]
-    if _is_saturated(used, candidate.parameters):
+    if data.count < _FEWEST_ROWS or _is_saturated(used, candidate.parameters):
         return True
     # A product fits such rows just as a sum does, but is the likelier law.
     if candidate.tree.op in ("add", "sub") and varied_one_at_a_time(data.X, columns):

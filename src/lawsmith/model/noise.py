@@ -54,7 +54,7 @@ def _blank_knee(data: Data) -> float:
     Such a blank cannot show its own noise, which is seldom as small as it is.
     """
     sizes = np.sort(np.abs(data.y))
-    second = sizes[min(max(np.count_nonzero(sizes == 0), 1), data.count - 1)]
+    second = sizes[min(max(int(np.sum(sizes == 0)), 1), data.count - 1)]
     return float(second) if second > _BLANK * sizes[0] else 0.0
 
 

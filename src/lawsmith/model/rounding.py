@@ -8,6 +8,8 @@ _MOST_DIGITS = 14  # more than this cannot be told from full precision
 _GLANCE = 24  # values that are enough to rule rounding out
 _TRUSTED = 3e-3  # of a column's size: a coarser step is more likely a setting than a rounded reading
 _MOST_EVENTS, _WHOLE = 101, 2e-3  # in a row; and how nearly each value must be a whole number of them
+_DIVISIONS = np.outer([1, 2, 5, 25], 10 ** np.arange(_MOST_DIGITS))  # of a scale, in last digits
+_CHANCE_BITS = 7.0  # the odds against readings that only happen to share a divisor
 _SINGLE_ULPS = 8  # the error of a short computation in single precision
 
 
@@ -32,17 +34,33 @@ def rounding_steps(values: Floats) -> Floats:
 
 
 def target_steps(values: Floats) -> Floats:
-    """As `rounding_steps`, but at least the worth of one event if these look like small counts, rescaled.
+    """As `rounding_steps`, but at least the spacing of the levels that the readings can take."""
+    steps = rounding_steps(values)
+    return np.maximum(steps, max(_graduation(values, steps), _event(values)))
+
+
+def _graduation(values: Floats, steps: Floats) -> float:
+    """The scale's division, such as 0.25, 5 or 100, if too many readings lie on one for chance; or 0."""
+    sizes, digit = np.unique(np.abs(values[values != 0])), steps.min()
+    if not digit or sizes[-1] / digit > 10.0**_MOST_DIGITS:
+        return 0.0
+    common = np.gcd.reduce(np.rint(sizes / digit).astype(np.int64))
+    multiple = _DIVISIONS[common % _DIVISIONS == 0].max()
+    return float(digit * multiple) if len(sizes) * np.log2(multiple) > _CHANCE_BITS else 0.0
+
+
+def _event(values: Floats) -> float:
+    """The worth of one event, if these look like small counts, rescaled; or 0.
 
     A rate such as 0, 0.37, 0, 0.74 has ties, and a curve through those would seem to leave no noise.
     """
-    steps, levels = rounding_steps(values), np.unique(values)
+    levels = np.unique(values)
     if np.count_nonzero(values == 0) < 2 or len(levels) < 3:
-        return steps
-    event = np.diff(levels).min()
+        return 0.0
+    event = float(np.diff(levels).min())
     counts = np.abs(levels / event)
     is_counted = counts.max() < _MOST_EVENTS and np.allclose(counts, counts.round(), rtol=_WHOLE)
-    return np.maximum(steps, event) if is_counted else steps
+    return event if is_counted else 0.0
 
 
 def input_steps(values: Floats) -> Floats:

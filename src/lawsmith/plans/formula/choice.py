@@ -26,6 +26,9 @@ def is_beyond_doubt(archive: FormulaArchive) -> bool:
     best, data = archive.front.best, archive.data
     if not best.exactness or not np.ptp(data.y):
         return bool(best.exactness)
+    # Rounded readings at even settings often lie on a curve of their own, beside the law that was rounded.
+    if any(0 < each.exactness < best.exactness and each.bits < best.bits for each in archive.front):
+        return False
     spread = max(best.spread, rounding_floor(data, archive.likelihood.precision))
     # On many rows, rounding has a pattern of its own that a further term could fit, though it is no law.
     is_ample = data.count >= _LONG_TABLE and best.parameters <= 1 and archive.front.rank(best)[0] < 0

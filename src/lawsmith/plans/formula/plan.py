@@ -18,6 +18,7 @@ from lawsmith.features.views import Linearisation
 from lawsmith.model.data import Data
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.plans.formula import table
+from lawsmith.plans.formula.choice import is_beyond_doubt
 from lawsmith.plans.formula.patience import Patience
 from lawsmith.plans.formula.rounds import shortening_rounds
 from lawsmith.plans.formula.stopping import is_solved
@@ -63,8 +64,10 @@ class UntilSolved(FormulaPlan):
         return self._reason()
 
     def _reason(self) -> str | None:
-        front = self.archive.front
-        if front and is_solved(front.best, self.archive.data.count):
+        archive = self.archive
+        is_exact = archive.front and is_solved(archive.front.best, archive.data.count)
+        # A few coarse readings may fit by chance. The posterior then chooses, and needs the common curves.
+        if is_exact and (not self._patience or is_beyond_doubt(archive)):
             return "exact"
         return self._patience.reason if self._patience else None
 

@@ -26,7 +26,7 @@ from lawsmith.expressions.tree import (
     variables,
     with_constants,
 )
-from lawsmith.model.candidate import measure
+from lawsmith.model.candidate import measure, most_constants
 from lawsmith.model.data import Data
 from lawsmith.model.fit import CLOSE, predict
 from lawsmith.model.judge import Judge, Offers, Snapshot
@@ -244,7 +244,7 @@ class _Search:
         for trial in trials:
             family = trial.family
             if family not in self.tried and (beyond_limit or len(self.tried) < _MOST_TRIALS):
-                if len(family.slots) >= self.data.count - 1 or not is_usual(family):
+                if len(family.slots) > most_constants(self.data.count) or not is_usual(family):
                     continue
                 fits = self.fitter.fit([trial], starts=starts)
                 self.tried[family] = self._score(fits[0]) if fits else None
