@@ -39,3 +39,9 @@ def test_three_standards_give_a_curve_through_them_that_is_not_called_sure():
     model = fitted({"x": [1.0, 2, 3]}, [10.13, 12.21, 14.28], 1)
     assert model.predict({"x": [1.5, 2.5]}) == pytest.approx([11.17, 13.24], abs=0.1)
     assert model.best_.probability <= 0.5
+
+
+@pytest.mark.parametrize("spacing", [1, 2, 5, 10])
+def test_a_line_with_a_round_slope_is_written_as_a_line(spacing):
+    x = spacing * np.arange(1.0, 12)
+    assert str(fitted({"x": x}, (9.6 + 1.5 * x).round(2)).best_) == "3*x/2 + 9.6"

@@ -37,6 +37,14 @@ def _normal_form(tree: Node, algebra: Algebra) -> Node:
         return tree
 
 
+def opened_if_smaller(tree: Node, algebra: Algebra) -> Node:
+    """x*(a/x + b) as a + b*x."""
+    try:
+        return min(tree, algebra.tree(multiplied_out(algebra.terms(tree), algebra)), key=size)
+    except OutOfRange:
+        return tree
+
+
 def _where_allowed(tree: Node, algebra: Algebra, change: Callable[[Node, Algebra], Node]) -> Node:
     if not algebra.holes_only:
         return change(tree, algebra)

@@ -13,7 +13,7 @@ from lawsmith.arrays import Floats
 from lawsmith.dimensions.groups import Span
 from lawsmith.dimensions.numbers import Group
 from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension, product
-from lawsmith.expressions.simplify import multiplied_out, simplify
+from lawsmith.expressions.simplify import opened_if_smaller, simplify
 from lawsmith.expressions.terms import Algebra, OutOfRange, is_fitted
 from lawsmith.expressions.tree import (
     Node,
@@ -68,7 +68,7 @@ def rewritten(tree: Node, basis: Basis, space: Space) -> Node | None:
     try:
         written = simplify(_spread_powers(simplify(substitute(whole, columns), algebra), algebra), algebra)
         # The target's scale stands outside a sum, and may cancel within it.
-        written = min(written, algebra.tree(multiplied_out(algebra.terms(written), algebra)), key=size)
+        written = opened_if_smaller(written, algebra)
     except OutOfRange:
         return None
     return written if max(variables(written), default=-1) < len(inputs) else None

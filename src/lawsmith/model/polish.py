@@ -10,7 +10,7 @@ import numpy as np
 from lawsmith.expressions.cases import cases_of
 from lawsmith.expressions.division import divisions
 from lawsmith.expressions.identities import identities
-from lawsmith.expressions.simplify import shortest, simplify
+from lawsmith.expressions.simplify import opened_if_smaller, shortest, simplify
 from lawsmith.expressions.tree import (
     Node,
     call,
@@ -47,6 +47,10 @@ _KNOWN_PRODUCTS = 12  # the shortest, tried in a constant's place
 def polish(data: Data, likelihood: Likelihood, tree: Node, thorough: bool = False) -> tuple[Candidate, int]:
     """The polished formula, and the fits that it took. It is factored if exact, or if `thorough`."""
     best = measure(data, likelihood, simplify(tree, data.space.algebra), CLOSE)
+    # Before any constant is made exact: 9.6*x*(1/x + 5/32) would cost no more than 9.6 + 1.5*x, and stay.
+    if best.exactness and not data.space.has_template:
+        opened = measure(data, likelihood, opened_if_smaller(best.tree, data.space.algebra), None)
+        best = opened if _is_better(opened, best, likelihood) else best
     tried, improved, extra = {best.tree}, True, 0
     while improved and best.spread < math.inf:
         improved = False
