@@ -98,7 +98,7 @@ class Checks:
         return self._laws(read_suite(SUITES / "textbook.jsonl") + read_suite(SUITES / "handbook.jsonl"))
 
     def sciences(self) -> str:
-        """The same, for laws that were kept out of development."""
+        """The same, for laws of many fields."""
         return self._laws(read_suite(SUITES / "sciences.jsonl"))
 
     def sweeps(self) -> str:
