@@ -323,3 +323,13 @@ def test_a_fall_from_rest_may_have_a_constant_acceleration():
     forms = [each for each in (finder.result_.best, *finder.result_.rivals) if each.probability > 0.1]
     (fall,) = (each.equations[0] for each in forms if each.order == 2)
     assert len(forms) == 2 and float(fall.to_sympy()) == pytest.approx(9.8, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_growth_of_an_amount_with_no_unit_is_logistic_with_a_fitted_rate(seed):
+    t = np.arange(13.0)
+    density = 1.6 / (1 + 79 * np.exp(-0.9 * t)) * np.random.default_rng(seed).normal(1, 0.04, 13)
+    (equation,) = found(pd.DataFrame({"t": t, "OD": density.round(4)}), units={"t": "h"}).equations_.values()
+    assert set(terms(equation)) == {"OD", "OD**2"}
+    rate, _ = equation.constants
+    assert abs(rate.value - 0.9) < 4 * rate.error

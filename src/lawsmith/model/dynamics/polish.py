@@ -9,7 +9,17 @@ import numpy as np
 
 from lawsmith.dimensions.vector import Dimension
 from lawsmith.expressions.numbers import number_bits
-from lawsmith.expressions.tree import Node, call, const, constants, num, postorder, skeleton, with_constants
+from lawsmith.expressions.tree import (
+    Node,
+    call,
+    const,
+    constants,
+    num,
+    postorder,
+    skeleton,
+    variables,
+    with_constants,
+)
 from lawsmith.model.dynamics.prior import CONSTANT_BITS, shape_price
 from lawsmith.model.dynamics.shooting import FLOOR, Shooter, SystemFit
 from lawsmith.model.dynamics.system import rate_of, split, system_of, tree_of, untied, with_rate
@@ -32,6 +42,7 @@ class _Role(NamedTuple):
     pattern: Node  # of its term's shape
     term_bits: float  # that dropping it would save; 0 if it is no coefficient
     dimension: Dimension | None  # None if the table has no units
+    is_rate: bool  # whether it is per unit of time, though its state's unit is unknown
 
 
 class _Move(NamedTuple):
@@ -156,9 +167,10 @@ class _Linearised:
 
 def _exact_values(value: float, error: float, is_exponent: bool, role: _Role) -> list[float]:
     """A rate has a unit even in a table that states none, so no round number but 1 is expected of it."""
-    if is_exponent or (role.dimension is not None and not role.dimension):
+    has_unit = role.is_rate or bool(role.dimension)
+    if is_exponent or (role.dimension is not None and not has_unit):
         return [number.value for number in snaps(value, error, is_exponent, False) if number.value]
-    return [math.copysign(1, value)] * (not role.dimension or error < _SURE)
+    return [math.copysign(1, value)] * (not has_unit or error < _SURE)
 
 
 def _may_be_equal(first: _Role, second: _Role, error: float) -> bool:
@@ -174,8 +186,11 @@ def _roles(system: Node, spaces: Sequence[Space]) -> list[_Role]:
             nodes, price = postorder(term), shape_price(term.args[1], space)
             term_bits = price.bits + price.unit_bits + 2 * CONSTANT_BITS * len(constants(term.args[1]))
             dimensions = space.assign(untied(term)).dimensions if space.has_units else [None] * len(nodes)
+            is_rate = bool(space.dimensions[0]) and space.target is None and variables(term) == [1 + state]
             for place, (node, dimension) in enumerate(zip(nodes, dimensions, strict=True)):
                 if node.op == "const":
-                    role = _Role(state, price.pattern, 0.0 if place else term_bits, dimension)
+                    role = _Role(
+                        state, price.pattern, 0.0 if place else term_bits, dimension, is_rate and not place
+                    )
                     roles.setdefault(node.label or -1 - len(roles), role)
     return list(roles.values())

@@ -71,6 +71,7 @@ _POLE_BITS = 4.0  # for a denominator that might reach 0
 _TWICE_BITS = 2.5  # for a column that is both a factor and within a function, as in x*exp(x)
 _MODULATED_BITS = 2.5  # for a wave or a decay in time that multiplies a column, where most only add a force
 _PERIOD_BITS = 3.0  # for a free constant in the sine of a state, which is mostly an angle as it stands
+_AMOUNT_BITS = 4.0  # for the sine of a measured state that is never negative, and so seldom an angle
 _CLASS_BITS = (0.0, 1.0, 4.5)  # for a system that is linear, quadratic, or anything else
 _SOURCE_BITS = 1.5  # for a rate with a term that lacks its own state
 _POWER_BITS = 6.0  # of a column, with a free exponent or a fraction
@@ -192,6 +193,7 @@ def _product_bits(factors: dict[Node, float], space: Space) -> float:
             is_angle = base.op in ("sin", "cos") and 0 not in variables(base)
             bits += _PERIOD_BITS * (is_angle and bool(constants(base)))
             bits += _EXACT_BITS * (base.op == "exp" and not constants(base))
+            bits += _AMOUNT_BITS * (is_angle and space.has_units and _is_of_amounts(base, space))
     for base, exponent in responses:  # in a**n/(K + a**n), the numerator is no surprise
         for column, degree in degrees.items():
             is_saturating = exponent == -1 and base.op == "add" and len(variables(base)) == 1
@@ -201,6 +203,10 @@ def _product_bits(factors: dict[Node, float], space: Space) -> float:
     listed = min(degree, len(_DEGREE_BITS) - 1)
     choices = math.comb(_choices(space) + degree - 1, degree)
     return bits + _DEGREE_BITS[listed] + 2 * (degree - listed) + math.log2(choices)
+
+
+def _is_of_amounts(tree: Node, space: Space) -> bool:
+    return all(column in space.positive and column not in space.angles for column in variables(tree))
 
 
 def _response_bits(base: Node, exponent: float, space: Space) -> float:
