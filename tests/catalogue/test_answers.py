@@ -224,3 +224,23 @@ def test_a_definition_in_base_ten_has_no_factor():
         str(SymbolicRegressor(n_jobs=1).fit({"H": H}, pd.Series(-np.log10(H), name="pH")).best_)
         == "-log10(H)"
     )
+
+
+@pytest.mark.parametrize("days", [60, 150])
+def test_uneven_times_show_a_wave_that_even_ones_could_not(days):
+    rng = np.random.default_rng(1)
+    t = np.sort(rng.uniform(0, days, 24)).round(2)
+    y = 55 * np.sin(2 * np.pi * t / 4.23 + 1) + rng.normal(0, 5, 24)
+    best = SymbolicRegressor(effort=0.05, n_jobs=1).fit({"t": t}, y.round(1)).best_
+    assert best.name == "sine wave"
+    assert best.constants[1].value == pytest.approx(4.23, abs=0.02)
+
+
+def test_a_name_says_the_same_with_its_unit_in_brackets():
+    x = np.array([0.5, 1, 2, 4, 6, 8, 12, 16])
+    y = (30 * x / (9 + x) + np.random.default_rng(0).normal(0, 0.4, 8)).round(2)
+    plain, headed = (
+        SymbolicRegressor({name: "pg/mL"}, effort=0.05, n_jobs=1).fit({name: x}, y).best_
+        for name in ("conc", "conc (pg/mL)")
+    )
+    assert (headed.name, headed.probability) == (plain.name, pytest.approx(plain.probability))

@@ -5,7 +5,7 @@ import pytest
 from explicit.tables import draw, fitted, noisy
 from scipy.optimize import curve_fit
 
-from lawsmith import LawsmithError
+from lawsmith import LawsmithError, SymbolicRegressor
 
 CURVES = [
     ("b1*(1 - exp(-b2*x))", lambda x, a, b: a * (1 - np.exp(-b * x)), (900, 3e-4), (50, 6000)),
@@ -86,3 +86,13 @@ def test_a_warm_start_never_makes_the_front_worse():
     after = model.set_params(effort=0.02).fit(X, y).front_
     for old in before:
         assert any(new.size <= old.size and new.loss <= old.loss * (1 + 1e-6) for new in after), old
+
+
+def test_a_templates_phase_lies_within_half_a_turn():
+    rng = np.random.default_rng(1)
+    t = np.sort(rng.uniform(0, 60, 22)).round(3)
+    y = 55 * np.sin(2 * np.pi * t / 9 + 1) + rng.normal(0, 5, 22)
+    model = SymbolicRegressor({"t": "d"}, template="A*sin(2*pi*t/P + phi)", n_jobs=1).fit({"t": t}, y)
+    period, phase = (each for each in model.best_.constants if each.name in ("P", "phi"))
+    assert (period.value, phase.value) == pytest.approx((9, 1), abs=0.2)
+    assert not period.match  # c/(4π²g) is 8.96 days

@@ -357,3 +357,11 @@ def test_a_skewed_interval_stays_moderate_where_the_formula_nears_zero():
     near, far = scatter.skewed(np.array([1.0, 1e-4]), np.array([1.3, 0.01]))
     assert near == pytest.approx(np.exp(0.3))
     assert 0.01 < far < 0.05
+
+
+def test_a_curve_that_misses_much_of_the_rows_is_not_called_the_law():
+    x = np.linspace(-10, 10, 59)
+    y = np.exp(-(x**2) / 18) * np.cos(np.pi * x / 2.5) ** 2 + np.random.default_rng(2).normal(0, 0.01, 59)
+    operators = ["+", "-", "*", "/", "**", "exp"]  # which cannot write the fringes
+    model = SymbolicRegressor(operators=operators, breaks=0, effort=0.05, n_jobs=1)
+    assert model.fit({"x": x}, y.round(3)).best_.probability <= 0.5

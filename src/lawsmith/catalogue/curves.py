@@ -1,8 +1,8 @@
 """The table of curves.
 
 A curve is here because general references list it: R's self-starting models and `drc`, the built-in models of
-lmfit, CurveExpert, MATLAB, Prism and Origin, and first courses in physics. Prices are in bits, by how widely
-a curve is used.
+lmfit, CurveExpert, MATLAB, Prism and Origin, and first courses in physics, chemistry and pharmacokinetics.
+Prices are in bits, by how widely a curve is used.
 """
 
 from dataclasses import dataclass
@@ -60,11 +60,14 @@ SYMBOLS = {
     "N": Symbol(Kind.SCALE, "concentration of sites"),
     "Ki": Symbol(Kind.SCALE, "inhibition constant"),
     "x_s": Symbol(Kind.SCALE, "scale"),
+    "x_lag": Symbol(Kind.SCALE, "lag"),
     "x_peak": Symbol(Kind.SCALE, "position of the peak"),
     "x_res": Symbol(Kind.SCALE, "resonance"),
     "B": Symbol(Kind.BARRIER, "activation scale"),
     "mu": Symbol(Kind.CENTRE, "centre"),
     "x_mid": Symbol(Kind.PLACE, "midpoint"),
+    "x_up": Symbol(Kind.PLACE, "midpoint of the rise"),
+    "x_down": Symbol(Kind.PLACE, "midpoint of the fall"),
     "x_i": Symbol(Kind.PLACE, "inflection point"),
     "x_0": Symbol(Kind.BELOW, "origin"),
     "x_c": Symbol(Kind.ABOVE, "critical point"),
@@ -78,6 +81,7 @@ SYMBOLS = {
     "n": Symbol(Kind.EXPONENT, "exponent"),
     "h": Symbol(Kind.SHAPE, "Hill coefficient"),
     "m": Symbol(Kind.SHAPE, "shape exponent"),
+    "kappa": Symbol(Kind.RATIO, "concentration"),
     "s": Symbol(Kind.RATIO, "width of the logarithm"),
 }
 
@@ -195,6 +199,7 @@ CURVES = (
     Curve("catenary", "A*cosh(k*(x - mu))", 12.0, OFFSET),
     Curve("stretched exponential", "A*exp(-(x/x_s)**m)", 8.0, OFFSET | TIME, "amplitude"),
     Curve("Bateman curve", "A*(exp(-ke*x) - exp(-ka*x))", 8.0, TIME),
+    Curve("delayed Bateman curve", "A*(exp(-ke*(x - x_lag)) - exp(-ka*(x - x_lag)))", 8.5, TIME),
     Curve("Ricker curve", "A*x*exp(-k*x)", 8.0, Use.ALONE, "initial slope"),
     Curve("Arrhenius", "A*exp(-B/x)", 5.5, FACTOR | INNER | TEMPERATURE, "prefactor"),
     Curve("Andrade", "A*exp(B/x)", 7.0, FACTOR | TEMPERATURE, "prefactor"),
@@ -210,8 +215,15 @@ CURVES = (
     Curve("exponential rise", "A*(1 - exp(-k*x))", 5.0, OFFSET | FACTOR | TIME, "plateau"),
     Curve("Hill", "A*(x/K)**h/(1 + (x/K)**h)", 6.5, OFFSET | DOSE, "height", "four-parameter logistic"),
     Curve("falling Hill", "A/(1 + (x/K)**h)", 6.5, OFFSET | DOSE, "height", "four-parameter logistic"),
+    Curve("asymmetric Hill", "A/(1 + (x/K)**h)**m", 9.5, OFFSET | DOSE, "height", "five-parameter logistic"),
     Curve("substrate inhibition", "Vmax*x/(Km + x + x**2/Ki)", 8.5, DOSE),
-    Curve("tight binding", "A*(x + N + Kd - sqrt((x + N + Kd)**2 - 4*N*x))/(2*N)", 11.0, DOSE, "plateau"),
+    Curve(
+        "tight binding",
+        "A*(x + N + Kd - sqrt((x + N + Kd)**2 - 4*N*x))/(2*N)",
+        10.0,
+        OFFSET | DOSE,
+        "plateau",
+    ),
     Curve("Chapman–Richards", "A*(1 - exp(-k*x))**m", 8.5, TIME, "plateau"),
     Curve("Weibull", "A*(1 - exp(-(x/x_s)**m))", 8.0, OFFSET | TIME, "height"),
     Curve("hyperbolic tangent", "A*tanh(k*x)", 9.0, Use.ALONE, "plateau"),
@@ -224,9 +236,17 @@ CURVES = (
     Curve("falling logistic", "A/(1 + exp((x - x_mid)/w))", 6.0, OFFSET | TIME | TEMPERATURE, "height"),
     Curve("Gompertz", "A*exp(-exp(-k*(x - x_i)))", 7.0, OFFSET | TIME, "height"),
     Curve("Richards", "A/(1 + exp(-(x - x_mid)/w))**m", 9.5, TIME, "height"),
+    Curve(
+        "two-state transition",
+        "(a + b*x + (c + d*x)*exp((x - x_mid)/w))/(1 + exp((x - x_mid)/w))",
+        7.5,
+        TEMPERATURE | DOSE,
+    ),
     Curve("probit", "A*(1 + erf((x - x_mid)/w))/2", 9.0, OFFSET, "height"),
+    Curve("falling probit", "A*(1 - erf((x - x_mid)/w))/2", 9.5, OFFSET, "height"),
+    Curve("diffusion profile", "A*(1 - erf(x/x_s))", 9.0, OFFSET | SPECTRUM, "value at zero"),
     Curve("arctangent step", "y0 + A*atan((x - x_mid)/w)", 13.0),
-    # Peaks
+    # Peaks and wells
     Curve("Gaussian peak", "A*exp(-(x - mu)**2/(2*sigma**2))", 5.0, _ANYWHERE | SIGNAL | TWICE, "height"),
     Curve("half Gaussian", "A*exp(-x**2/(2*sigma**2))", 8.0, OFFSET | SPECTRUM, "height"),
     Curve("Lorentzian peak", "A/(1 + ((x - mu)/gamma)**2)", 6.5, OFFSET | TERM | SIGNAL | TWICE, "height"),
@@ -242,12 +262,20 @@ CURVES = (
     Curve("log-normal peak", "A*exp(-log(x/x_peak)**2/(2*s**2))", 8.5, OFFSET, "height"),
     Curve("Pearson VII peak", "A/(1 + ((x - mu)/w)**2)**m", 10.5, OFFSET, "height"),
     Curve("logistic peak", "A*(1 - tanh((x - mu)/w)**2)", 10.5, OFFSET, "height"),
+    Curve("bell-shaped response", "A/(1 + exp((x_up - x)/w) + exp((x - x_down)/w))", 9.0, OFFSET, "plateau"),
     Curve("Gumbel peak", "A*exp(1 - (x - mu)/w - exp(-(x - mu)/w))", 10.5, OFFSET, "height"),
+    Curve(
+        "exponentially modified Gaussian",
+        "A*exp(-k*(x - mu))*(1 + erf(((x - mu)/sigma - k*sigma)/sqrt(2)))",
+        9.5,
+        OFFSET | TIME,
+    ),
     Curve("Maxwell peak", "A*x**m*exp(-(x/x_s)**2)", 10.0),
     Curve("resonance", "A/sqrt((x_res**2 - x**2)**2 + (w*x)**2)", 9.0, SPECTRUM),
     Curve("band-pass response", "A/sqrt(1 + ((x - x_res**2/x)/w)**2)", 9.5, SPECTRUM, "height"),
     Curve("series impedance", "A*sqrt(1 + ((x - x_res**2/x)/w)**2)", 10.5, SPECTRUM, "minimum"),
     Curve("matched load", "A*x/(x_s + x)**2", 11.5),
+    Curve("Morse potential", "A*(1 - exp(-k*(x - mu)))**2", 10.5, OFFSET | SPECTRUM, "depth"),
     # Waves
     Curve("sine wave", "A*sin(2*pi*x/T + phi)", 5.5, _ANYWHERE | SIGNAL | TWICE | SHIFT, "amplitude"),
     Curve(
@@ -274,6 +302,7 @@ ANGULAR_CURVES = (
     Curve("power of the cosine", "A*cos(x)**n", 6.5, FACTOR | ANGLE),
     Curve("power of the half-angle sine", "A*sin(x/2)**n", 7.5, FACTOR | ANGLE),
     Curve("shifted sine", "A*sin(x + phi)", 6.5, OFFSET | FACTOR | ANGLE, "amplitude"),
+    Curve("von Mises peak", "A*exp(kappa*(cos(x - mu) - 1))", 7.5, OFFSET | ANGLE, "height"),
     Curve("Malus curve", "y0 + A*cos(x - axis)**2", 8.0, ANGLE, "height"),
 )
 

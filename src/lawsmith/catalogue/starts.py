@@ -23,6 +23,8 @@ _FAR = 5.0  # spans from zero, past which a curve that has no origin of its own 
 _STEPS = 12  # along a grid of lengths
 _MOST_POINTS = 400  # of one curve's grid; a larger one is thinned at random
 _FREQUENCIES_A_CYCLE, _PERIODS = 4, 4  # in the periodogram, and how many of its peaks are tried
+_UNEVEN_SETTINGS, _CLOSE_SHARE = 15, 0.1  # the fewest that can fix a quick wave; and of the gaps
+_PERIODOGRAM_CELLS = 50_000  # settings, times the even ones that they stand for
 _RUNAWAY = 100.0  # times a grid's end: a constant beyond has turned its curve into a simpler one
 _MARGIN = 0.05  # of the span, that a centre may lie outside the rows
 _BESIDE = 1e-6  # of the span: a centre starts off any row, where sin(u)/u would be undefined
@@ -34,6 +36,17 @@ _FIXED_GRIDS = {
     Kind.SHAPE: np.array([0.4, 0.8, 1.5, 3, 7]),
     Kind.RATIO: np.array([0.03, 0.1, 0.3, 0.8, 2]),
 }
+
+
+def even_settings(levels: Floats) -> int:
+    """How many even settings would show as quick a wave as these distinct, sorted ones do.
+
+    Uneven settings have no one Nyquist limit: their close pairs show what lies between the others.
+    """
+    if (count := len(levels)) < _UNEVEN_SETTINGS or not np.isfinite(levels).all():
+        return count
+    close = np.sort(np.diff(levels))[int(_CLOSE_SHARE * count)]
+    return max(round(min(np.ptp(levels) / close, _PERIODOGRAM_CELLS / count)), count)
 
 
 class Axis:
@@ -110,7 +123,10 @@ class Axis:
 
     @cached_property
     def _waves(self) -> tuple[Floats, Any]:
-        cycles = np.arange(2, _FREQUENCIES_A_CYCLE * max(len(self.levels) // 2, 2)) / _FREQUENCIES_A_CYCLE
+        cycles = (
+            np.arange(2, _FREQUENCIES_A_CYCLE * max(even_settings(self.levels) // 2, 2))
+            / _FREQUENCIES_A_CYCLE
+        )
         angles = np.outer(2 * math.pi * cycles, (self.x - self.low) / self.span).astype(np.float32)
         return cycles / self.span, np.cos(angles) + 1j * np.sin(angles)
 

@@ -54,14 +54,14 @@ g      | pnµmk    | 1e-3 kg                    |                | gram gramme
 s      | fpnµm    | s                          | sec            | second sec
 A      | pnµmk    | A                          |                | ampere amp
 K      | nµm      | K                          | °K degK delta_degC Δ°C delta_°C | kelvin deltadegreecelsius
-mol    | pnµmk    | mol                        |                | mole
+mol    | fpnµmk   | mol                        |                | mole
 cd     |          | cd                         |                | candela
 °C     |          | K                          | ℃ oC °c        | celsius centigrade
 °F     |          | 5 K/9                      | ℉ °f           | fahrenheit
 °R     |          | 5 K/9                      | degR delta_degF Δ°F delta_°F | rankine deltadegreefahrenheit
 rad    | µm       | 1                          |                | radian
 sr     |          | rad2                       |                | steradian
-deg    |          | 3.141592653589793 rad/180  | °              | degree deg
+deg    | m        | 3.141592653589793 rad/180  | °              | degree deg
 arcmin |          | deg/60                     |                | arcminute
 arcsec |          | deg/3600                   |                | arcsecond
 mas    |          | arcsec/1000                |                | milliarcsecond
@@ -184,7 +184,7 @@ T      | pnµm     | Wb/m2                      |                | tesla
 G      | µmk      | 1e-4 T                     |                | gauss
 Oe     | mk       | 79.57747154594767 A/m      |                | oersted
 Mx     |          | 1e-8 Wb                    |                | maxwell
-M      | pnµm     | mol/L                      |                | molar
+M      | fpnµm    | mol/L                      |                | molar
 lm     |          | cd sr                      |                | lumen
 lx     |          | lm/m2                      |                | lux
 Jy     | µmkM     | 1e-26 W/(m2 Hz)            |                | jansky

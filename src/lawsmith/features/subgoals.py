@@ -21,6 +21,7 @@ from lawsmith.model.monomials import monomial_keys, monomial_values
 
 _RESOLUTION = 1e9  # of the fingerprints by which repeats are known
 _UNREACHED = 0.01  # of the target's sum of squares: more than this, outside an operation's range, is no noise
+_RIGHT = np.pi / 2
 _PREFACTOR = -1  # in place of an operation: the target is a monomial times this subgoal
 
 
@@ -75,6 +76,9 @@ OPERATIONS = [
     Operation(_pattern("log(s)"), 6, lambda t, f: np.exp(t), lambda s, f: 1 / s),
     Operation(
         _pattern("asin(s)"), 8, lambda t, f: np.sin(t), lambda s, f: (1 - s**2) ** -0.5, range=(0, np.pi / 2)
+    ),
+    Operation(
+        _pattern("atan(s)"), 8, lambda t, f: np.tan(t), lambda s, f: 1 / (1 + s**2), range=(-_RIGHT, _RIGHT)
     ),
     _multiple("2*s", 5, 2),
     _multiple("s/2", 5, 0.5),

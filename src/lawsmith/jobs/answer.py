@@ -16,6 +16,9 @@ from lawsmith.model.candidate import Candidate, remeasure
 from lawsmith.model.data import Data
 from lawsmith.model.evidence import is_logarithmic
 from lawsmith.model.fit import CLOSE
+from lawsmith.model.likelihoods.base import Likelihood
+from lawsmith.model.likelihoods.gaussian import Gaussian
+from lawsmith.model.posterior import Form
 from lawsmith.model.uncertainty import unchecked_row
 from lawsmith.results.assessment import Assessor
 from lawsmith.results.averaging import PLAUSIBLE_ODDS, averaged
@@ -43,11 +46,23 @@ def answer(
     def described(candidate: Candidate) -> Formula:
         return with_table_facts(assessor.formula(candidate), question, domain)
 
-    rivals = tuple(described(form.candidate) for form in front.forms[1:])
-    refits = [
-        with_table_facts(_assessor(question, rows, other, archive).formula(other.best), question, domain)
-        for other in _under_other_noises(rows, front)
-    ]
+    def under(likelihood: Likelihood, form: Form) -> Formula | None:
+        """The form alone, fitted under another kind of noise."""
+        other = ParetoFront(front.language, likelihood)
+        other.choose([form.with_candidate(remeasure(rows, likelihood, form.candidate, CLOSE))])
+        if not other:
+            return None
+        return with_table_facts(
+            _assessor(question, rows, other, archive).formula(other.best), question, domain
+        )
+
+    def rival(form: Form) -> Formula:
+        """It has its probability under its own noise, and may fit badly under the best form's."""
+        own = form.hypothesis.likelihood
+        return (_is_other_kind(own, front.likelihood) and under(own, form)) or described(form.candidate)
+
+    rivals = tuple(map(rival, front.forms[1:]))
+    refits = [each for noise in _other_noises(front) if (each := under(*noise))]
     best = averaged(described(front.best), rivals, refits, some)
     formulas = [best if step is front.best else described(step) for step in front.pareto_optimal()]
     formulas += [
@@ -69,15 +84,18 @@ def answer(
     return replace(fit, notes=notes, seconds=seconds)
 
 
-def _under_other_noises(rows: Data, front: ParetoFront) -> Iterator[ParetoFront]:
-    """The best form alone, fitted under each other kind of noise that the rows cannot rule out."""
-    for likelihood, odds in front.forms[0].hypothesis.other_noises if front.forms else ():
-        if odds >= PLAUSIBLE_ODDS:
-            form = front.forms[0].with_candidate(remeasure(rows, likelihood, front.best, CLOSE))
-            other = ParetoFront(front.language, likelihood)
-            other.choose([form._replace(probability=odds * form.probability)])
-            if other:
-                yield other
+def _other_noises(front: ParetoFront) -> Iterator[tuple[Likelihood, Form]]:
+    """Each kind that the rows cannot rule out, with the best form at its probability under that kind."""
+    for form in front.forms[:1]:
+        for likelihood, odds in form.hypothesis.other_noises:
+            if odds >= PLAUSIBLE_ODDS:
+                yield likelihood, form._replace(probability=odds * form.probability)
+
+
+def _is_other_kind(first: Likelihood, second: Likelihood) -> bool:
+    return (
+        isinstance(first, Gaussian) and isinstance(second, Gaussian) and first.noise.kind != second.noise.kind
+    )
 
 
 def _fault(guess: Candidate, rows: Data) -> str:

@@ -19,7 +19,7 @@ from lawsmith.results.equation import Equation
 from lawsmith.results.frame import Frame
 from lawsmith.results.nature import look_up
 from lawsmith.tables import Table, split_list
-from lawsmith.tables.names import numbers_rows
+from lawsmith.tables.names import numbers_rows, split_header
 
 _VALUE_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*\*?(.*)", re.DOTALL)
 
@@ -67,7 +67,8 @@ def space_of(frame: Frame, X: Floats, settings: Settings) -> Space:
     target = frame.target_unit and frame.target_unit.dimension
     known = frozenset(index for index, name in enumerate(frame.names) if name in frame.known)
     unit_constants = settings.constants == "auto"
-    names, positive = (*frame.names, frame.target or ""), never_negative(X)
+    # A header such as `dose (mg)` says what its stem says.
+    names = tuple(split_header(name).stem for name in (*frame.names, frame.target or ""))
     units = [*enumerate(frame.units), (-1, frame.target_unit)]
     angles = frozenset(index for index, unit in units if unit and unit.is_angle)
     counters = frozenset(index for index, name in enumerate(frame.names) if numbers_rows(name, X[index]))
@@ -76,7 +77,7 @@ def space_of(frame: Frame, X: Floats, settings: Settings) -> Space:
         target,
         settings.language,
         unit_constants,
-        positive,
+        never_negative(X),
         known,
         names=names,
         angles=angles,

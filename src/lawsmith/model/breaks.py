@@ -103,11 +103,18 @@ def break_bits(data: Data, tree: Node) -> float:
     return math.log2(data.count) * sum(test.label != JOINED for test in tests)
 
 
-def rows_at_limits(data: Data, tree: Node) -> Ints:
-    """Those of a case in which every row reads the same, as at a detector's limit. They carry no noise."""
+def rows_at_limits(data: Data, tree: Node, prediction: Floats) -> Ints:
+    """Those that carry no noise: in a case where every row reads the same, as at a detector's limit; or,
+    if many rows read 0, where the formula rounds to 0, unless a plain reading lies there too.
+    """
+    vanishes = np.abs(prediction) < data.last_digit / 2
+    is_limit = (
+        vanishes & (data.y == 0) & (data.piles_up and (np.abs(data.y[vanishes]) <= data.last_digit).all())
+    )
     tests, pieces = cases_of(tree)
-    cases = zip(pieces, rows_of_cases(data, tree), strict=True) if tests else ()
-    return np.array([row for piece, rows in cases if _is_limit(data, piece, rows) for row in rows], int)
+    for piece, rows in zip(pieces, rows_of_cases(data, tree), strict=True) if tests else ():
+        is_limit[rows] |= _is_limit(data, piece, rows)
+    return np.flatnonzero(is_limit)
 
 
 def _is_limit(data: Data, piece: Node, rows: Ints) -> bool:

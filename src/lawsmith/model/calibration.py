@@ -28,7 +28,7 @@ class Standing(NamedTuple):
     lead: float = 0.0  # in bits, over every simpler form. A law stands far ahead, and an imitation barely
     hidden: float = 0.0  # the share of rows where it lies within the noise of zero, so that terms go unseen
     coarseness: float = 0.0  # for an implicit law, in bits: how large a term its rows could hide
-    is_untested: bool = False  # by these rows, so that other forms would fit them as well
+    is_doubtful: bool = False  # the rows cannot test it, or plainly depart from it
     is_only: bool = False  # a template that leaves no other form to find
 
     @property
@@ -46,7 +46,7 @@ class Standing(NamedTuple):
             + _HIDDEN * self.hidden**4
             + self.coarseness
         )
-        return max(bits, 0.0) if self.is_untested else bits
+        return max(bits, 0.0) if self.is_doubtful else bits
 
 
 def count_alike(evidence_bits: Sequence[float]) -> float:

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lawsmith.arrays import Floats
 from lawsmith.catalogue.family import Family
+from lawsmith.catalogue.starts import even_settings
 from lawsmith.expressions.tree import Node, constants, postorder, size, variables
 from lawsmith.kernels.evaluate import evaluate
 from lawsmith.model.breaks import break_bits
@@ -128,11 +130,17 @@ def danger_bits(data: Data, tree: Node) -> float:
     values = evaluate([data.space.encode(node) for node in factors + phases], data.rows)
     low, high = values.min(axis=1), values.max(axis=1)
     cycles = (high[len(factors) :] - low[len(factors) :]) / (2 * math.pi)
-    waves = zip(cycles, values[len(factors) :, : data.count], strict=True)
-    is_loose = any(count > 2 and count > len(np.unique(phase)) / _ROWS_A_CYCLE for count, phase in waves)
+    waves = zip(cycles, phases, values[len(factors) :, : data.count], strict=True)
+    is_loose = any(count > 2 and count > _settings(phase, at) / _ROWS_A_CYCLE for count, phase, at in waves)
     if is_loose and not data.space.has_template:
         return math.inf
     has_pole = ((low < 0) & (high > 0))[: len(factors)].any()
     is_sliver = (cycles < 1 / 4) & np.array([phase.op != "var" for phase in phases], bool)
     wave_bits = np.log2(1 + cycles // 2) + _STAND_IN_BITS * is_sliver
     return float(_POLE_BITS * has_pole + wave_bits.sum())
+
+
+def _settings(phase: Node, angles: Floats) -> int:
+    """Uneven settings of one column count for more. In several, some wave would always fit."""
+    levels = np.unique(angles)
+    return even_settings(levels) if len(variables(phase)) == 1 else len(levels)

@@ -2,15 +2,19 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.expressions.tree import constants
+from lawsmith.kernels.evaluate import trace
+from lawsmith.kernels.program import Program
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
 from lawsmith.model.fit import CLOSE, QUICK, refit
+from lawsmith.model.length import PRECISION
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.model.likelihoods.input_errors import InputErrors
@@ -24,6 +28,7 @@ _NAMED_COUNT_BITS = 5.0  # for a target that is named as a count
 _COUNT_NAME = re.compile(r"(?i)(.*[_ ])?(counts?|events|cases|colonies)|(n|num|number)([_ ].*)?")
 _DIGIT_BITS = 2.0  # for each digit of a typical value: the larger a reading, the likelier it is written whole
 _WIDTHS = 7.0  # the logarithm of the range of widths that continuous noise might have
+_WIDE_EXTRA = 0.3  # a scatter in proportion to the mean
 _FINER = 4.0  # times: residuals so much smaller than Poisson's are not worth the comparison
 
 
@@ -71,29 +76,52 @@ def _or_counts(data: Data, continuous: Gaussian, candidates: Sequence[Candidate]
     """Whichever gives these whole numbers the greater chance, each with the formula that suits it best."""
     plain = replace(Poisson.of(data), is_tentative=True)
     programs = [data.space.encode(candidate.tree) for candidate in candidates]
-    prices = [each.bits + each.parameters * math.log2(data.count) / 2 for each in candidates]
-    predictions = [refit(data, continuous, program, QUICK)[1] for program in programs]
-    pearson = (np.abs(data.y - each) / np.sqrt(np.abs(each) + 1) for each in predictions)
+    fits = [refit(data, continuous, program, QUICK) for program in programs]
+    pearson = (np.abs(data.y - each) / np.sqrt(np.abs(each) + 1) for _, each in fits)
     if min(map(np.mean, pearson)) * _FINER < 1 < np.median(data.y):
         return continuous
     least, chosen = math.inf, continuous
-    for candidate, prediction, price in zip(candidates, predictions, prices, strict=True):
-        least = min(least, price + _rounded_surprise(continuous, prediction, candidate.parameters))
+    for candidate, (program, prediction) in zip(candidates, fits, strict=True):
+        surprise = _rounded_surprise(continuous, prediction, candidate.parameters)
+        least = min(least, candidate.bits + surprise + _digit_bits(data, continuous, program, prediction))
     least -= _DIGIT_BITS * min(math.log10(1 + np.median(data.y)), 3)
     least += _NAMED_COUNT_BITS * bool(data.space.names and _COUNT_NAME.fullmatch(data.space.names[-1]))
     counted: Likelihood = chosen
-    for candidate, program, price in zip(candidates, programs, prices, strict=True):
-        program, mean = refit(data, plain, program, CLOSE)
-        if plain.spread(mean) == math.inf:
-            continue
-        counts = plain.anchored(data, program, candidate.parameters)
-        if counts.extra:
-            program, mean = refit(data, counts, program, QUICK)
-        is_plain = counts.dispersion == 1 and not counts.extra
-        bits = price + counts.surprise(mean) + (_COUNT_BITS if is_plain else _SCATTERED_COUNT_BITS)
-        if bits < least:
-            least, counted = bits, counts
+    for candidate, program in zip(candidates, programs, strict=True):
+        for surprise, counts in _as_counts(data, plain, program, candidate.parameters):
+            bits = candidate.bits + surprise + (_SCATTERED_COUNT_BITS if counts.has_extra else _COUNT_BITS)
+            if bits < least:
+                least, counted = bits, counts
     return counted
+
+
+def _as_counts(
+    data: Data, plain: Poisson, program: Program, parameters: int
+) -> Iterator[tuple[float, Poisson]]:
+    """The scatter that a fit leaves, with the counts' surprise.
+
+    Under Poisson's law the largest counts rule the fit, which hides a scatter that grows with them. So if
+    there is any extra scatter, a second fit sets out from that kind.
+    """
+    for start in (plain, replace(plain, extra=_WIDE_EXTRA)):
+        fitted, mean = refit(data, start, program, CLOSE)
+        if plain.spread(mean) == math.inf:
+            return
+        counts = plain.anchored(data, fitted, parameters)
+        if counts.extra:
+            fitted, mean = refit(data, counts, fitted, QUICK)
+        yield counts.surprise(mean) + _digit_bits(data, counts, fitted, mean), counts
+        if not counts.has_extra:
+            return
+
+
+def _digit_bits(data: Data, likelihood: Likelihood, program: Program, prediction: Floats) -> float:
+    """Occam's factor for the constants. Without it, a noise would gain by the rows that they use up."""
+    values = np.abs([leaf.value for leaf in constants(data.space.decode(program))])
+    level = max(likelihood.level(prediction, len(values)), PRECISION)
+    jacobian = trace(program, data.rows.weighted(likelihood.precision / level)).jacobian()[:, : data.count]
+    sizes = np.linalg.svd(np.nan_to_num(jacobian * values[:, None]).clip(-1e100, 1e100), compute_uv=False)
+    return float(np.log2(np.hypot(1, sizes)).sum())
 
 
 def _rounded_surprise(noise: Gaussian, prediction: Floats, parameters: int) -> float:

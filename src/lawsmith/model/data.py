@@ -65,6 +65,11 @@ class Data:
         return float(np.hypot(shares[-1], shares[:-1].max(initial=0)))
 
     @property
+    def last_digit(self) -> float:
+        """The worth of the target's, in its least readings; 0 at full precision."""
+        return 0.0 if self.steps is None else float(self.steps[-1].min())
+
+    @property
     def has_many_digits(self) -> bool:
         """About five or more, which an exact law needs if it is to stand out from its approximations."""
         return self.rounding < _COARSEST_ROUNDING

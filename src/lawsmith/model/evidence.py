@@ -19,7 +19,7 @@ VALUE_BITS = 3.0  # more for each constant, for its sign and for the sizes that 
 _CEILING, _BEYOND_CEILING = 1.4, 0.3  # see `_effect_widths`
 MISFIT_BITS = -2.0  # to say that a law is slightly wrong, as most real ones are
 _SLIGHT, _SLIGHT_POWER = 0.015, 2.0  # of the signal: larger misfit grows unlikely by this power
-_GROSS = 0.15  # and past this it is a wrong form
+GROSS = 0.15  # and past this it is a wrong form
 _NOTICEABLE = 0.5  # of the noise: a smaller misfit is allowed for, but not reported
 _RATIOS = np.array([0.1, 0.5, 3.0, 20.0, 200.0, 3e3, 5e4, 1e6])  # of its variance to the noise's
 _ANCHORS = 128  # rows, on which the kernel is built for a longer table (Nyström's method)
@@ -156,7 +156,7 @@ def evidence(
     size /= max(null_spread if signal is None else signal, 1e-150)
     price = misfit_bits + math.log2(max(len(kernels), 1) * len(_RATIOS))
     bits = nats / _LN2 + (ratios > 0) * price + _SLIGHT_POWER * np.log2(1 + (size.clip(max=1) / _SLIGHT) ** 2)
-    bits[size > _GROSS] = np.inf
+    bits[size > GROSS] = np.inf
     weights = probabilities(bits)
     return Evidence(total_bits(bits), float(weights @ is_noticeable), unit * float(weights @ noise))
 

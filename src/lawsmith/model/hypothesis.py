@@ -137,13 +137,13 @@ def _limit_bits(data: Data, tree: Node, fit: _Fit) -> float:
 
     Counts and shares are often equal at the ends of their range, with no limit.
     """
-    rows = rows_at_limits(data, tree)
+    rows = rows_at_limits(data, tree, fit.prediction)
     if data.space.whole:
         rows = rows[data.y[rows] % data.space.whole > 0]
     if isinstance(fit.likelihood, Tally) or not len(rows):
         return 0.0
-    noise = float(np.median(fit.noise))
-    step = max(float(np.median(rounding_noise(data))), _FINEST_STEP * noise)
+    noise = float(np.median(fit.noise[rows]))
+    step = max(float(np.median(rounding_noise(data))), _FINEST_STEP * float(np.median(fit.noise)))
     certain = len(rows) - np.count_nonzero(np.unique(data.y[rows]))  # one row tells a limit, unless it is 0
     return certain * max(math.log2(noise / step), 0.0)
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, Ints
 from lawsmith.kernels.fit import fit
 from lawsmith.kernels.program import Program
 from lawsmith.model.candidate import Candidate
-from lawsmith.model.data import Data, balanced_weights
+from lawsmith.model.data import Data
 from lawsmith.model.fit import QUICK, predict, refit
 from lawsmith.model.likelihoods.base import Intrinsic, Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
@@ -20,6 +20,7 @@ from lawsmith.model.outliers import SPARE_ROWS
 _KNEES = (4.0, 1.0, 0.25, 0.03)  # where mixed noise turns from additive to relative, in median |y|
 _FLOOR = 2.0  # beside error bars, in their median
 _BLANK = 4.0  # times below the next reading
+_COARSE = 10.0  # last digits, at which rounding is as large as a relative noise of 3%
 _MIXED_FITS = 4  # the likeliest under plain noise, which are tried under mixed noise too
 _TAILS = (4.0, 1.0)  # Student's degrees of freedom
 _MISFIT_BITS = 0.3  # more, for each row, while the formula is poor
@@ -43,19 +44,20 @@ def noise_bits(data: Data, noise: Noise) -> float:
     if noise.knee and (noise.kind == "additive" or noise.knee != _blank_knee(data)):
         return noise.bits
     # A quantity that spans decades is seldom measured to a fixed place; one that does not usually is.
-    sizes = np.sort(np.abs(data.y))[1:-1] if noise.has_outlier else np.abs(data.y)
-    is_wide = sizes.max() > 10 * sizes.min() and not data.y.min() <= 0 <= data.y.max()
+    sizes = np.sort(np.abs(data.y[data.y != 0]))[slice(1, -1) if noise.has_outlier else slice(None)]
+    is_wide = len(sizes) > 1 and sizes[-1] > 10 * sizes[0] and not data.y.min() < 0 < data.y.max()
     return noise._replace(knee=0.0).bits + (_WIDE_BITS if is_wide else _NARROW_BITS)
 
 
 def _blank_knee(data: Data) -> float:
     """The second least reading, if the least is far below it; otherwise 0. Exact zeros count as one.
 
-    Such a blank cannot show its own noise, which is seldom as small as it is.
+    Such a blank cannot show its own noise, which is seldom as small as it is. Nor can readings of a few last
+    digits, whose noise is their rounding.
     """
     sizes = np.sort(np.abs(data.y))
     second = sizes[min(max(int(np.sum(sizes == 0)), 1), data.count - 1)]
-    return float(second) if second > _BLANK * sizes[0] else 0.0
+    return float(max(second, _COARSE * data.last_digit)) if second > _BLANK * sizes[0] else 0.0
 
 
 def floors(data: Data) -> list[Noise]:
@@ -76,7 +78,7 @@ def suggested_noises(data: Data) -> list[Noise]:
     if data.sigma is not None:
         return floors(data)
     kinds = [Noise(whole=data.space.whole)] if data.space.whole else []
-    return [*kinds, Noise(knee)] if (knee := _blank_knee(data)) and not data.piles_up else kinds
+    return [*kinds, Noise(knee)] if (knee := _blank_knee(data)) else kinds
 
 
 def plausible_likelihoods(data: Data, likelihood: Likelihood) -> list[Likelihood]:
@@ -150,20 +152,22 @@ def _likeliest(
     With `misfit`, the residuals are largely the formula's fault. Weighting by them would give up on
     the rows that it misses, so other noise than plain must then be very much likelier.
     """
-
-    others = suggested_noises(data)
+    others, rows = suggested_noises(data), _telling_rows(data)
+    some = data if len(rows) == data.count else data.take(rows)
+    relative = 0.0 if data.y.all() else _blank_knee(data)  # its knee
 
     def best_of(place: int, knees: Sequence[float]) -> tuple[float, int, Noise]:
         prediction, parameters, bits = predictions[place]
-        heavy = _TAILS if heavy_tails and data.count - parameters >= SPARE_ROWS else ()
+        prediction = prediction[rows]
+        heavy = _TAILS if heavy_tails and some.count - parameters >= SPARE_ROWS else ()
         knees = knees if np.ptp(prediction) else [math.inf]
         noises = [Noise(knee, tails) for knee in knees for tails in (math.inf, *heavy)]
         noises += others if np.ptp(prediction) else floors(data)
-        if may_hold_outlier(data, parameters):
-            noises += [Noise(knee, has_outlier=True) for knee in knees if knee in (0, math.inf)]
+        if may_hold_outlier(some, parameters):
+            noises += [Noise(knee, has_outlier=True) for knee in knees if knee in (relative, math.inf)]
 
         def total(noise: Noise) -> float:
-            surprise = likelihood_of(data, noise, prediction, data.count).surprise(prediction, parameters)
+            surprise = likelihood_of(some, noise, prediction, some.count).surprise(prediction, parameters)
             departures = (noise.kind != "additive") + (noise.tails < math.inf)
             prior = noise_bits(data, noise) - noise.bits + misfit * data.count * _MISFIT_BITS * departures
             return surprise + prior
@@ -171,20 +175,29 @@ def _likeliest(
         least, noise = min(((total(noise), noise) for noise in noises), key=lambda pair: pair[0])
         return least + bits, place, noise
 
-    # Exact zeros would have no noise at all under a relative kind, and would then decide everything.
-    may_scale = data.sigma is None and bool(data.y.all())
-    plain = sorted(best_of(place, [math.inf, 0.0][: 1 + may_scale]) for place in range(len(predictions)))
-    knees = [float(np.median(np.abs(data.y))) * knee for knee in _KNEES]
-    mixed = [best_of(place, knees) for _, place, _ in plain[:_MIXED_FITS] if may_scale]
+    may_scale = data.sigma is None and bool(some.y.all())
+    plain = sorted(best_of(place, [math.inf, relative][: 1 + may_scale]) for place in range(len(predictions)))
+    knees = [knee for share in _KNEES if (knee := share * float(np.median(np.abs(some.y)))) > relative]
+    mixed = [best_of(place, knees) for _, place, _ in plain[:_MIXED_FITS] if may_scale and knees]
     _, place, noise = min([plain[0], *mixed])
     return noise, place
+
+
+def _telling_rows(data: Data) -> Ints:
+    """A row that reads 0 may leave no residual, and would then favour any noise that is small there.
+
+    Error bars and shares say how small it is.
+    """
+    rows = np.flatnonzero(data.y)
+    is_free = data.sigma is None and not data.space.whole
+    return rows if is_free and len(rows) > SPARE_ROWS else np.arange(data.count)
 
 
 def _fits_under_each_noise(data: Data, candidate: Candidate, heavy_tails: bool) -> Iterator[Program]:
     """Under another kind of noise, the same formula has other constants."""
     yield (program := data.space.encode(candidate.tree))
     if candidate.parameters:
-        relative = 1 / np.abs(data.y).clip(min=1e-300) if data.y.all() else balanced_weights(data, 0.1)
+        relative = 1 / Noise(0.0 if data.y.all() else _blank_knee(data)).scales(data.y)
         yield fit([program], data.rows.weighted(relative), 8, 1e-4)[0][0]
         for noise in floors(data):
             yield refit(data, likelihood_of(data, noise, data.y, 1), program, QUICK)[0]

@@ -17,16 +17,18 @@ from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
 from lawsmith.model.design import is_untested
-from lawsmith.model.evidence import Kernel, total_bits
+from lawsmith.model.evidence import GROSS, Kernel, total_bits
 from lawsmith.model.hypothesis import Hypothesis, is_line, weigh
 from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
 from lawsmith.model.likelihoods.tally import Tally
 from lawsmith.model.noise import plausible_likelihoods
+from lawsmith.model.residuals import find_pattern, neighbours
 from lawsmith.model.snapping import ODDS_BITS
 
 _SAME_CURVE = 0.01  # of the noise: two fits that are nearer, over all rows together, are one function
 _IDLE = 1.0  # of a typical residual: a constant that moves all the rows by less, together, does nothing
 _EXPLORED, _NEAR = 4, 0.02  # the most probable forms, whose alternatives are tried; and their least odds
+_PATTERN_ROWS = 300  # enough to show a gross misfit
 _NEGLIGIBLE_BITS = 40.0  # behind the best
 _SIMPLER_BITS = 4.0  # by which a form's price, with as much for each constant, is lower if it is simpler
 
@@ -157,9 +159,19 @@ class Posterior:
             best.misfit,
             lead=min(simpler, default=math.inf) - best.bits,
             hidden=max(self._lacks_a_term, may_hide * float(np.mean(np.abs(best.prediction) < best.noise))),
-            is_untested=is_untested(self.data, best.likelihood, candidate),
+            is_doubtful=is_untested(self.data, best.likelihood, candidate) or self._misses_much(best),
             is_only=self.data.space.leaves_only(candidate.tree),
         )
+
+    def _misses_much(self, hypothesis: Hypothesis) -> bool:
+        """Whether it leaves a pattern too large for a slight misfit. The evidence takes that for noise."""
+        likelihood, prediction = hypothesis.likelihood, hypothesis.prediction
+        left = likelihood.spread(prediction) / likelihood.null_spread
+        if left < GROSS or not (used := variables(hypothesis.candidate.tree)):
+            return False
+        X = self.data.X[used, :_PATTERN_ROWS]
+        pattern = find_pattern(likelihood.errors(prediction)[:_PATTERN_ROWS], X, neighbours(X))
+        return pattern.found and left**2 * pattern.strength > GROSS**2
 
     def _distinct(self) -> list[Hypothesis]:
         """The most probable writing of each function, best first. The catalogue's writing has the names."""

@@ -1,5 +1,6 @@
 """Formulas that are known beforehand: the constant, guesses, templates, and what the first pass put aside."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from lawsmith.contexts.formula import Context
 from lawsmith.engine.task import Task
 from lawsmith.expressions.operators import Code
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, const, variables
+from lawsmith.expressions.tree import Node, call, const, postorder, transform, variables
 from lawsmith.kernels.fit import fit, fit_packed
 from lawsmith.kernels.program import LABEL, OP, VALUE, Program
 from lawsmith.model.candidate import measure
@@ -96,9 +97,25 @@ def many_starts(data: Data, snapshot: Snapshot, tree: Node, rng: np.random.Gener
     finalists, errors = fit(list(programs[np.argsort(errors)[:_FINALISTS]]), rows, _SECOND_FIT, 1e-12)
     # Where signs can be traded, as in (x/s)**2, a scientist expects the positive ones.
     negatives = np.array([(finalist[named, VALUE] < 0).sum() for finalist in finalists])
-    judge.offer(finalists[int(np.argmin(np.log(errors + 1e-26) + 1e-4 * negatives))], eager=True)
+    best = finalists[int(np.argmin(np.log(errors + 1e-26) + 1e-4 * negatives))]
+    judge.offer_all([_with_least_phases(data.space.decode(best))], eager=True)
     judge.offers.work += _NODE_ROW_WORK * programs.size / 3 * _ROWS
     return judge.offers
+
+
+def _with_least_phases(tree: Node) -> Node:
+    """A start may lie thousands of turns away. A constant that also stands elsewhere is more than a phase."""
+    nodes = postorder(tree)
+
+    def reduced(term: Node) -> Node:
+        if term.op in ("add", "sub"):
+            return term._replace(args=tuple(map(reduced, term.args)))
+        is_phase = term.op == "const" and nodes.count(term) == 1
+        return term._replace(value=math.remainder(term.value, math.tau)) if is_phase else term
+
+    return transform(
+        tree, lambda node: call(node.op, reduced(*node.args)) if node.op in ("sin", "cos") else node
+    )
 
 
 def _starting_values(

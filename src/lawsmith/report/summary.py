@@ -270,6 +270,12 @@ def _quoted_row(table: Table, label: Any, names: list[str]) -> str:
 
 def _search(result: Any) -> str:
     reason = STOP_REASONS.get(result.stopped, result.stopped)
+    if (
+        result.stopped in ("exact", "noise")
+        and isinstance(result, Fit)
+        and result.best.verdict == APPROXIMATE
+    ):
+        reason = "further work had stopped paying"
     if result.stopped == "running":
         return reason
     return f"stopped after {short_number(result.seconds, 2)} s because {reason}"

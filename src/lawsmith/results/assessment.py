@@ -22,6 +22,7 @@ from lawsmith.model.hypothesis import rounding_noise
 from lawsmith.model.likelihoods.base import Likelihood, chi_square_excess, root_mean_square
 from lawsmith.model.likelihoods.gaussian import Gaussian
 from lawsmith.model.likelihoods.input_errors import InputErrors
+from lawsmith.model.likelihoods.tally import Tally
 from lawsmith.model.pinning import with_exact
 from lawsmith.model.uncertainty import ERROR_ROWS, Uncertainty, given_pins, uncertainty, without_dust
 from lawsmith.results.formula import Formula
@@ -57,9 +58,10 @@ class Assessor:
         self.best = front.best
         self._some = slice(None, None, 1 + table.count // ERROR_ROWS)  # the rows of `_few`
         self._few = table if table.count < ERROR_ROWS else table.take(np.arange(table.count)[self._some])
-        best, at_limits = self._predict(self.best), rows_at_limits(table, self.best.tree)
+        best = self._predict(self.best)
+        noiseless = self._noiseless_rows(self.best.tree, best)
         self._reader = ScatterReader(
-            table, self.likelihood, frame.conversions[-1], best, self.best.parameters, at_limits
+            table, self.likelihood, frame.conversions[-1], best, self.best.parameters, noiseless
         )
 
     def formula(self, candidate: Candidate) -> Formula:
@@ -122,16 +124,25 @@ class Assessor:
         """Worst first."""
         if self.best.exactness:
             return np.empty(0, int)
-        return self.likelihood.outliers(self._predict(self.best), self.best.parameters)
+        best = self._predict(self.best)
+        return self.likelihood.outliers(best, self._spent(self.best.tree, best, self.best.parameters))
 
     def _predict(self, candidate: Candidate) -> Floats:
         return predict(self.table, self.table.space.encode(candidate.tree))
 
+    def _noiseless_rows(self, tree: Node, prediction: Floats) -> Ints:
+        """The noise of counts is known, even where they are 0."""
+        rows = rows_at_limits(self.table, tree, prediction)
+        return rows[:0] if isinstance(self.likelihood, Tally) else rows
+
+    def _spent(self, tree: Node, prediction: Floats, parameters: int) -> int:
+        """How many rows leave no residual: one for each constant, and the noiseless ones."""
+        return parameters + max(len(self._noiseless_rows(tree, prediction)) - 1, 0)
+
     def _level(self, tree: Node, prediction: Floats, parameters: int, lack: Level | None) -> Level:
         """Under `auto`, it allows for rows that share their errors."""
         table, likelihood = self.table, self.likelihood
-        # Rows at a limit leave no residual, like those that the constants use up.
-        spent = parameters + max(len(rows_at_limits(table, tree)) - 1, 0)
+        spent = self._spent(tree, prediction, parameters)
         freedom = likelihood.effective_rows - spent - (likelihood.outlier is not None)
         plain = Level(error_level(table, likelihood, prediction, spent), freedom)
         return max(plain, lack) if lack and isinstance(likelihood, Gaussian) else plain

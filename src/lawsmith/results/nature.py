@@ -107,7 +107,8 @@ def _products() -> Iterator[_Product]:
         value, unit = look_up(name)
         singles.append(_Product([name], [], value, parse_unit(unit).dimension))
     yield from singles
-    for a, b in combinations(singles, 2):
+    universal = [each for each in singles if each.above != ["g"]]  # with g, a product is a coincidence
+    for a, b in combinations(universal, 2):
         yield _Product(a.above + b.above, [], a.value * b.value, a.dimension * b.dimension)
         yield _Product(a.above, b.above, a.value / b.value, a.dimension / b.dimension)
     for a in singles:

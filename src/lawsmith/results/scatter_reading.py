@@ -37,11 +37,11 @@ class ScatterReader:
         conversion: Conversion,
         best: Floats,
         parameters: int,
-        at_limits: Sequence[int] | Ints = (),
+        noiseless: Sequence[int] | Ints = (),
     ) -> None:
-        """`best` is that formula's prediction, and `conversion` the target's. See `rows_at_limits`."""
+        """`best` is that formula's prediction, and `conversion` the target's. `noiseless` are rows."""
         self.data, self.likelihood, self.conversion = data, likelihood, conversion
-        self.best, self.parameters, self.at_limits = best, parameters, at_limits
+        self.best, self.parameters, self.noiseless = best, parameters, noiseless
         is_widened = isinstance(likelihood, InputErrors) or likelihood.intrinsic.size
         self.bars = np.asarray(likelihood.scale) if is_widened else data.sigma
         is_relative_loss = (
@@ -63,7 +63,7 @@ class ScatterReader:
             return self.assumed
         knees = [math.inf]
         if self.bars is None and np.ptp(sizes) and (typical := float(np.median(sizes))):
-            knees += [*[0.0] * bool(sizes.all() and not len(self.at_limits)), *(typical * _KNEES).tolist()]
+            knees += [*[0.0] * bool(sizes.all() and not len(self.noiseless)), *(typical * _KNEES).tolist()]
         scales = np.array([Noise(knee).scales(sizes) for knee in knees])
         surprises = {}
         for tails in (math.inf, *_TAILS):
@@ -108,13 +108,14 @@ class ScatterReader:
         return replace(scatter, additive=level * noise.knee / factor, relative=level)
 
     def _level(self, prediction: Floats, parameters: int) -> float:
+        """The rows' scales follow the best formula, since another may be 0 where the readings are not."""
         rows = self._noisy_rows(_ROWS)
-        errors = self._errors(prediction, rows) / self.noise.scales(prediction[rows] - self.zero)
+        errors = self._errors(prediction, rows) / self.noise.scales(self.best[rows] - self.zero)
         return float(_student(errors[None], self.noise.tails, parameters)[0][0])
 
     def _noisy_rows(self, most: int) -> Ints:
         rows = self.likelihood.regular_rows(most)
-        return np.setdiff1d(rows, self.at_limits) if 0 < len(self.at_limits) < len(rows) else rows
+        return np.setdiff1d(rows, self.noiseless) if 0 < len(self.noiseless) < len(rows) else rows
 
     def _errors(self, prediction: Floats, rows: Ints) -> Floats:
         errors = (self.data.y[rows] - prediction[rows]) * np.sqrt(self.data.relative_weight[rows])

@@ -42,7 +42,7 @@ from lawsmith.results.parts import with_known_parts
 from lawsmith.results.rescaling import in_users_units, rescaled
 
 _PRODUCT_OPS = {"var", "const", "num", "neg", "mul", "div", "square", "cube", "sqrt", "pow"}
-_LOGARITHM_NAME = re.compile(r"(pH|pOH|pK[abw]?|mag|magnitude)\b|log_?10|lg[ _(]")
+_LOGARITHM_NAME = re.compile(r"(pH|pOH|pK[abw]?|C[tq]|mag|magnitude)\b|log_?10|lg[ _(]")
 _ROUND_DIGITS = 9  # a number with so many is no rounder than one with more
 
 

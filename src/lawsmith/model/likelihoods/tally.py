@@ -13,6 +13,7 @@ from lawsmith.kernels.program import Program, Rows
 from lawsmith.model.data import Data
 from lawsmith.model.length import PRECISION
 from lawsmith.model.likelihoods.base import Likelihood
+from lawsmith.model.outliers import SPARE_ROWS
 
 TINY = 1e-15  # the least chance that is told from none
 _INSIDE = 0.05  # counts: how far within its range a mean is drawn, once it has left it
@@ -130,7 +131,8 @@ class Tally(Likelihood, ABC):
         return size / math.sqrt(self.dispersion) / self.unit
 
     def _may_be_exact(self, parameters: int) -> bool:
-        return True
+        """A curve can pass through as many different counts as it has constants, and through any zeros."""
+        return len(np.unique(self.y[self.y > 0])) >= parameters + SPARE_ROWS
 
     @cached_property
     def null_spread(self) -> float:

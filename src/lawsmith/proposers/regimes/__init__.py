@@ -31,6 +31,7 @@ _SMOOTH_BITS = 12.0  # by which a split may trail a formula with no break, and s
 _CHEAPEST_BITS, _CHEAPEST_CONSTANTS = 12.0, 3  # of any law with a break, as the posterior prices it
 _SPLITS, _RUNNER_UP_BITS = 2, 10.0  # searched in a round; and how far the second may trail the first
 _MARGIN, _SIDE_ROWS = 0.06, 256  # the share of a side's rows, next to the cut, that may belong to the other
+_COMMON_BITS, _BESIDE_LIMIT_BITS = 5.0, 9.0  # the dearest of the catalogue's curves that are tried as pieces
 _KNOWN = 3  # of the front's smooth formulas, that are tried as pieces
 _LABELS = 100  # that each piece may use, so that no constant is tied to another piece's
 _SCAN_WORK = 6e-3  # for each axis
@@ -44,6 +45,7 @@ class Sides(NamedTuple):
     rows: Sequence[Ints]  # of each side
     columns: Sequence[int]  # that the pieces may use
     weights: Floats
+    is_at_limit: bool = False  # such rows leave no doubt of the break, so more pieces are worth trying
 
 
 @dataclass
@@ -134,18 +136,23 @@ def propose(context: Context) -> list[Task]:
 
 
 def at_limits(context: Context) -> list[Task]:
-    """Where the rows at one end of a column all read the target's least value, or its greatest."""
-    data, tasks = context.data, list[Task]()
+    data = context.data
     columns = context.structure.columns[:_COLUMNS] if context.settings.most_breaks else ()
-    for column, limit in product(columns, (data.y.min(), data.y.max())):
-        x, is_tied = data.X[column], data.y == limit
+    problems = (
+        Sides(var(column), [cut], sides, columns, _weights(context), is_at_limit=True)
+        for column in columns
+        for cut, sides in _cuts_at_limits(data.X[column], data.y)
+    )
+    return [context.task(solve_sides, problem=problem, known=[], search=None) for problem in problems]
+
+
+def _cuts_at_limits(x: Floats, y: Floats) -> Iterator[tuple[float, list[Ints]]]:
+    """Where the rows at one end of the column all read the target's least value, or its greatest."""
+    for is_tied in (y == y.min(), y == y.max()):
         if len(np.unique(x[is_tied])) > 1 and (~is_tied).sum() >= _FEWEST_READINGS:
             for below, above in permutations([np.flatnonzero(is_tied), np.flatnonzero(~is_tied)]):
                 if x[below].max() < x[above].min():
-                    cut = (x[below].max() + x[above].min()) / 2
-                    problem = Sides(var(column), [cut], [below, above], columns, _weights(context))
-                    tasks.append(context.task(solve_sides, problem=problem, known=[], search=None))
-    return tasks
+                    yield (x[below].max() + x[above].min()) / 2, [below, above]
 
 
 def _searched(solve: Solver, seed: int, side: Data, columns: Sequence[int]) -> tuple[list[Node], float]:
@@ -213,8 +220,9 @@ def solve_sides(
         replace(data.take(rows), weight=np.square(weights[rows] / weights[rows].max()), sigma=None)
         for rows in problem.rows
     ]
+    most_bits = _BESIDE_LIMIT_BITS if problem.is_at_limit else _COMMON_BITS
     for side in sides:
-        curves, work = common_curves(side, problem.along, problem.columns)
+        curves, work = common_curves(side, problem.along, problem.columns, most_bits)
         is_searched = side.count >= _SEARCHED_ROWS
         found, more_work = search(side, problem.columns) if search and is_searched else ([], 0.0)
         judge.offers.work += work + more_work
@@ -232,7 +240,7 @@ def solve_sides(
     for pieces in dict.fromkeys([*leaders, lines, *variations]):
         joins = product((True, False), repeat=len(problem.cuts))
         trees = (_in_cases(problem.along, problem.cuts, pieces, joined) for joined in joins)
-        judge.offer_all(trees, eager=pieces in (*leaders[:1], lines))
+        judge.offer_all(trees, eager=problem.is_at_limit or pieces in (*leaders[:1], lines))
     return judge.offers
 
 

@@ -19,13 +19,14 @@ from lawsmith.model.data import Data
 from lawsmith.model.length import description_length
 from lawsmith.model.likelihoods.base import root_mean_square
 
-_COMMON_BITS = 5.0  # the dearest of the catalogue's curves that are tried as pieces
 _EXACT = 1e-12  # a spread
 _KEPT = 2  # from each source
 
 
-def common_curves(side: Data, along: Node, columns: Sequence[int]) -> tuple[list[Node], float]:
-    """The best of the catalogue's plainest curves along the axis, and the work that they took."""
+def common_curves(
+    side: Data, along: Node, columns: Sequence[int], most_bits: float
+) -> tuple[list[Node], float]:
+    """The best of the catalogue's curves along the axis, up to that price, and the work that they took."""
     if not np.ptp(side.y):
         return [const(side.y[0]) if side.y[0] else num(0)], 0.0
     fitter = Fitter(side.X, side.y, _weights(side))
@@ -37,7 +38,7 @@ def common_curves(side: Data, along: Node, columns: Sequence[int]) -> tuple[list
             Family(parts),
             tuple({"n": 1.0} if part.role is Role.FACTOR and part.curve == POWER else {} for part in parts),
         )
-        for parts in _families(side, along, fitter.axis(along), others)
+        for parts in _families(side, along, fitter.axis(along), others, most_bits)
     )
     ranked = [
         (_length(side, each.family.bits, each.tree, each.error), _plain(side, each.tree))
@@ -73,14 +74,16 @@ def best_of(side: Data, trees: Sequence[Node]) -> list[Node]:
     )
 
 
-def _families(side: Data, along: Node, axis: Axis, others: Sequence[int]) -> Iterator[tuple[Part, ...]]:
+def _families(
+    side: Data, along: Node, axis: Axis, others: Sequence[int], most_bits: float
+) -> Iterator[tuple[Part, ...]]:
     """Each curve alone; and with the other columns, as powers that multiply it or as terms."""
     factors = tuple(Part(POWER if side.X[i].min() > 0 else PROPORTION, var(i), Role.FACTOR) for i in others)
     terms = tuple(Part(PROPORTION, var(i)) for i in others)
     if factors:
         yield (factors[0]._replace(role=Role.TERM), *factors[1:])
         yield (Part(LINE, along), *terms)
-    for curve in (curve for curve in CURVES if curve.bits <= _COMMON_BITS and axis.admits(curve)):
+    for curve in (curve for curve in CURVES if curve.bits <= most_bits and axis.admits(curve)):
         part = Part(curve, along, origin=axis.origin_for(curve))
         yield (part,)
         if Use.OFFSET in curve.use:
