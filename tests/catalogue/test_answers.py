@@ -9,6 +9,7 @@ import sympy
 from scipy.optimize import curve_fit
 
 from lawsmith import LawFinder, SymbolicRegressor, load
+from lawsmith.catalogue.starts import even_settings
 from lawsmith.cli import main
 
 
@@ -244,3 +245,9 @@ def test_a_name_says_the_same_with_its_unit_in_brackets():
         for name in ("conc", "conc (pg/mL)")
     )
     assert (headed.name, headed.probability) == (plain.name, pytest.approx(plain.probability))
+
+
+def test_repeats_that_differ_in_the_last_digit_do_not_allow_any_wave():
+    times = np.sort(np.add.outer(np.arange(8.0), [0, 1e-4, 3e-4]).ravel())
+    assert even_settings(np.arange(24.0)) == 24
+    assert 24 < even_settings(times) < 300

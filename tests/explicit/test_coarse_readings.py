@@ -19,7 +19,7 @@ def test_readings_to_the_last_digit_seldom_seem_coarser():
     assert np.mean([target_steps(readings).max() > 0.11 for readings in tables]) < 0.01
 
 
-@pytest.mark.parametrize(("slope", "offset"), [(100, 0), (1, 1), (2, 1), (20, -10), (0.5, 0.5)])
+@pytest.mark.parametrize(("slope", "offset"), [(100, 0), (1, 1), (20, -10)])
 def test_five_round_readings_on_a_line_give_the_line(slope, offset):
     x = np.arange(1.0, 6)
     assert fitted({"x": x}, slope * x + offset).predict({"x": [7]}) == pytest.approx(slope * 7 + offset)

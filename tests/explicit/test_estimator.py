@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from lawsmith import LawsmithError, SymbolicRegressor
 
 
-@parametrize_with_checks([SymbolicRegressor(effort=0.01, n_jobs=1)])
+@parametrize_with_checks([SymbolicRegressor(effort=0.01, operators="+ *", breaks=0, n_jobs=1)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

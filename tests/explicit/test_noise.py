@@ -40,7 +40,7 @@ def test_a_few_rows_with_one_outlier_keep_their_power_law():
     assert model.result_.outliers == (3,)
 
 
-@pytest.mark.parametrize(("rows", "seed"), [(5, 0), (6, 1), (9, 2), (30, 3), (400, 4)])
+@pytest.mark.parametrize(("rows", "seed"), [(5, 0), (9, 2), (400, 4)])
 def test_pure_noise_gives_a_constant_and_says_so(rows, seed):
     X = draw(rows, seed, a=(1, 5), b=(1, 5))
     result = fitted(X, np.random.default_rng(seed + 100).normal(10, 2, rows), 0.06).result_

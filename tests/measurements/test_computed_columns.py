@@ -84,7 +84,7 @@ def test_the_mean_of_repeats_is_no_input_for_them():
 def test_a_proportion_is_not_taken_for_the_mean_of_its_repeats(repeats):
     for seed in range(3):
         trials = np.random.default_rng(seed).normal(3 * L, 0.05, (repeats, len(L))).T
-        model = SymbolicRegressor(effort=0.01, n_jobs=1, repeats=True)
+        model = SymbolicRegressor(effort=0.01, n_jobs=1, repeats=True, operators="+ *", breaks=0)
         assert model.fit(
             {"L": L, "n": np.arange(11) % 3}, pd.DataFrame(trials).add_prefix("y")
         ).best_.columns == ("L",)

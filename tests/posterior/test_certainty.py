@@ -365,3 +365,15 @@ def test_a_curve_that_misses_much_of_the_rows_is_not_called_the_law():
     operators = ["+", "-", "*", "/", "**", "exp"]  # which cannot write the fringes
     model = SymbolicRegressor(operators=operators, breaks=0, effort=0.05, n_jobs=1)
     assert model.fit({"x": x}, y.round(3)).best_.probability <= 0.5
+
+
+def test_a_line_over_a_short_stretch_is_less_sure_than_over_a_long_one():
+    steps, noise = np.linspace(0, 1, 12), np.random.default_rng(0).normal(0, 0.02, 12)
+    short, long = (
+        SymbolicRegressor(effort=0.03, n_jobs=1)
+        .fit({"x": low + steps}, (3 + 2 * steps + noise).round(3))
+        .best_
+        for low in (3.0, 0.1)
+    )
+    assert short.name == long.name == "straight line"
+    assert short.probability < long.probability - 0.15

@@ -251,14 +251,20 @@ def test_ctrl_c_keeps_the_best_so_far(step, monkeypatch):
     assert (result.stopped, result.best.labels) == ("interrupted", list(VMAX))
 
 
-@pytest.mark.parametrize("name", ["subject", "Trial", "tree_id"])
-def test_runs_may_be_numbered(name, tmp_path, capsys):
+@pytest.mark.parametrize("name", ["Trial", "tree_id"])
+def test_runs_may_be_numbered(name):
     table, v = enzymes({101: 50.0, 102: 30.0, 103: 70.0})
     table = table.rename(columns={"enzyme": name})
     model = regressor().fit(table, v)
     assert (model.best_.form, model.best_.group) == ("Vmax*S/(Km + S)", name)
     assert model.predict(table) == pytest.approx(v, abs=3)
-    table.assign(v=v).to_csv(path := tmp_path / "rates.csv", index=False)
+
+
+def test_the_command_takes_numbered_runs(tmp_path, capsys):
+    table, v = enzymes({101: 50.0, 102: 30.0, 103: 70.0})
+    table.rename(columns={"enzyme": "subject"}).assign(v=v).to_csv(
+        path := tmp_path / "rates.csv", index=False
+    )
     main(["fit", str(path), "--target", "v", "--effort", "0.12", "--jobs", "1"])
     assert "Vmax*S/" in capsys.readouterr().out
 

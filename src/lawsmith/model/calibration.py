@@ -28,6 +28,7 @@ class Standing(NamedTuple):
     lead: float = 0.0  # in bits, over every simpler form. A law stands far ahead, and an imitation barely
     hidden: float = 0.0  # the share of rows where it lies within the noise of zero, so that terms go unseen
     coarseness: float = 0.0  # for an implicit law, in bits: how large a term its rows could hide
+    narrowness: float = 0.0  # see `design.narrowness`
     is_doubtful: bool = False  # the rows cannot test it, or plainly depart from it
     is_only: bool = False  # a template that leaves no other form to find
 
@@ -39,7 +40,7 @@ class Standing(NamedTuple):
         bits = (
             _INTERCEPT
             + _PRICE * math.log2(max(self.prior_bits, 4))
-            + _ALIKE * math.log2(self.alike)
+            + (_ALIKE + self.narrowness) * math.log2(self.alike)
             + _CONSTANT * self.constants
             + _LEAD * math.log2(1 + min(max(self.lead, 0), _GREATEST_LEAD) / _LEAD_UNIT)
             + _MISFIT * self.misfit**4

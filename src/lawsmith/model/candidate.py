@@ -23,6 +23,7 @@ DIGIT_BITS = 10.0  # what a constant's digits cost where no residual can say
 
 _POLE_BITS = 12.0  # a pole among the rows is seldom a law, and always a danger to predictions
 _STAND_IN_BITS = 6.0  # a sliver of a wave can pass for any gentle curve, unless its phase is a bare column
+_HASTE_BITS = 2.5  # for each doubling of a wave's frequency past what as many even settings would show
 _GREATEST_EXPONENT = 1e3
 _ROWS_A_CYCLE = 3  # with fewer, a wave of any frequency can be made to fit
 
@@ -128,19 +129,19 @@ def danger_bits(data: Data, tree: Node) -> float:
     if not factors and not phases:
         return 0.0
     values = evaluate([data.space.encode(node) for node in factors + phases], data.rows)
-    low, high = values.min(axis=1), values.max(axis=1)
-    cycles = (high[len(factors) :] - low[len(factors) :]) / (2 * math.pi)
-    waves = zip(cycles, phases, values[len(factors) :, : data.count], strict=True)
-    is_loose = any(count > 2 and count > _settings(phase, at) / _ROWS_A_CYCLE for count, phase, at in waves)
-    if is_loose and not data.space.has_template:
-        return math.inf
-    has_pole = ((low < 0) & (high > 0))[: len(factors)].any()
-    is_sliver = (cycles < 1 / 4) & np.array([phase.op != "var" for phase in phases], bool)
-    wave_bits = np.log2(1 + cycles // 2) + _STAND_IN_BITS * is_sliver
-    return float(_POLE_BITS * has_pole + wave_bits.sum())
+    divided, angles = np.split(values[:, : data.count], [len(factors)])
+    has_pole = ((divided.min(axis=1) < 0) & (divided.max(axis=1) > 0)).any()
+    return _POLE_BITS * has_pole + sum(_wave_bits(data, *wave) for wave in zip(phases, angles, strict=True))
 
 
-def _settings(phase: Node, angles: Floats) -> int:
-    """Uneven settings of one column count for more. In several, some wave would always fit."""
+def _wave_bits(data: Data, phase: Node, angles: Floats) -> float:
+    """Uneven settings of one column can show a quick wave. Along several, some such wave would always fit."""
+    cycles = float(np.ptp(angles)) / (2 * math.pi)
+    if cycles <= 2:
+        return _STAND_IN_BITS * (cycles < 1 / 4 and phase.op != "var")
     levels = np.unique(angles)
-    return even_settings(levels) if len(variables(phase)) == 1 else len(levels)
+    settings = even_settings(levels) if len(variables(phase)) == 1 else len(levels)
+    if cycles > settings / _ROWS_A_CYCLE and not data.space.has_template:
+        return math.inf
+    haste = max(_ROWS_A_CYCLE * cycles / len(levels), 1.0)
+    return math.log2(1 + cycles // 2) + _HASTE_BITS * math.log2(haste)

@@ -1,5 +1,6 @@
 """What the layout of the rows leaves untested in a formula, however well it fits."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 from statistics import mode
@@ -14,6 +15,7 @@ from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.uncertainty import unchecked_row
 
 _FAR = 2.0  # times the other rows' range: one row that widens it so much lies far from them
+_WIDE = 8.0
 _FEWEST_ROWS = 4  # on fewer, most forms have too many constants to be weighed
 _DESIGN_ROWS = 256  # enough to show the usual settings
 
@@ -28,6 +30,17 @@ def is_untested(data: Data, likelihood: Likelihood, candidate: Candidate) -> boo
         return True
     far = set() if candidate.exactness else _far_rows(used)
     return bool(far) and unchecked_row(data, likelihood, candidate.tree) in far
+
+
+def narrowness(data: Data, candidate: Candidate) -> float:
+    """For a curve in one column: 1 if that hardly varies, in ratio, and 0 if it spans eightfold or more.
+
+    Over a short stretch, any smooth law looks like a common curve.
+    """
+    used = data.X[variables(candidate.tree)]
+    if len(used) != 1 or not used.min() > 0:
+        return 0.0
+    return max(1 - math.log(used.max() / used.min(), _WIDE), 0.0)
 
 
 def varied_one_at_a_time(X: Floats, columns: Sequence[int]) -> tuple[int, int] | None:

@@ -16,7 +16,7 @@ from lawsmith.model.alternatives import alternatives
 from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.data import Data
-from lawsmith.model.design import is_untested
+from lawsmith.model.design import is_untested, narrowness
 from lawsmith.model.evidence import GROSS, Kernel, total_bits
 from lawsmith.model.hypothesis import Hypothesis, is_line, weigh
 from lawsmith.model.likelihoods.base import Likelihood, root_mean_square
@@ -159,6 +159,7 @@ class Posterior:
             best.misfit,
             lead=min(simpler, default=math.inf) - best.bits,
             hidden=max(self._lacks_a_term, may_hide * float(np.mean(np.abs(best.prediction) < best.noise))),
+            narrowness=narrowness(self.data, candidate),
             is_doubtful=is_untested(self.data, best.likelihood, candidate) or self._misses_much(best),
             is_only=self.data.space.leaves_only(candidate.tree),
         )
