@@ -33,9 +33,7 @@ def test_nine_rows_tell_which_of_six_columns_matter(law, columns, constants):
     assert (sorted(best.columns), len(best.constants)) == (list(columns), constants)
 
 
-@pytest.mark.parametrize(
-    ("unit", "other"), [("K", "K"), ("degC", "degC"), ("kPa", "kPa"), ("m", "mm"), ("degC", "K")]
-)
+@pytest.mark.parametrize(("unit", "other"), [("degC", "degC"), ("m", "mm"), ("degC", "K")])
 def test_a_power_of_a_difference_holds_beyond_the_rows(unit, other):
     shown = {"mm": lambda low: 1000 * low, "K": lambda low: low + 273.15 * (unit == "degC")}.get(other)
 

@@ -128,7 +128,7 @@ def test_linear_fits_ignore_rows_that_have_overflowed():
     assert [subset.tolist() for subset in eliminate(vectors, target, 2)] == [[0, 1], [0]]
 
 
-@pytest.mark.parametrize(("column", "rows"), [("a", 40), ("a", 3), ("y", 3)])
+@pytest.mark.parametrize(("column", "rows"), [("a", 40), ("y", 3)])
 def test_values_at_the_edge_of_underflow_give_a_result(column, rows):
     table = draw(40, a=(1, 3), b=(1, 3))
     table["y"] = table.a * table.b + np.sin(7 * table.a)

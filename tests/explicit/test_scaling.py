@@ -99,7 +99,7 @@ def test_helper_processes_take_tasks_and_their_loss_does_no_harm():
 
 def test_a_command_that_has_used_helpers_ends_without_a_traceback(tmp_path):
     X.assign(y=HARD).to_csv(tmp_path / "hard.csv", index=False)
-    line = ["fit", "hard.csv", "--target", "y", "--seconds", "3", "--jobs", "2", "--report", "page.html"]
+    line = ["fit", "hard.csv", "--target", "y", "--seconds", "2", "--jobs", "2", "--report", "page.html"]
     ended = subprocess.run(
         [sys.executable, "-m", "lawsmith", *line], cwd=tmp_path, capture_output=True, text=True
     )

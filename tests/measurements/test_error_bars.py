@@ -233,3 +233,9 @@ def test_a_bare_deviation_belongs_to_the_target_that_was_taken_out(order):
         order
     ]
     assert model("a*V").fit(sheet.drop(columns="I"), sheet.I).result_.bars == {"I": "sd"}
+
+
+def test_bare_bars_after_even_settings_belong_to_the_next_column():
+    dose, se = np.arange(1.0, 13), np.linspace(0.1, 0.6, 12)
+    table = numeric_table(pd.DataFrame({"dose": dose, "se": se, "effect": 2 + dose**1.1}))
+    assert bar_columns(table, ["dose", "se"], "effect") == {"se": "effect"}

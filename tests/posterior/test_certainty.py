@@ -1,6 +1,7 @@
 """What users are told: probabilities, verdicts, intervals, and the rows to measure next."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -377,3 +378,11 @@ def test_a_line_over_a_short_stretch_is_less_sure_than_over_a_long_one():
     )
     assert short.name == long.name == "straight line"
     assert short.probability < long.probability - 0.15
+
+
+def test_independent_noise_in_a_factorial_is_seldom_called_a_drift():
+    a, b, c, d = np.array(list(product([-1.0, 1.0], repeat=4))).T
+    model = SymbolicRegressor(template="k + p*d + q*c*d + r*b*d + s*a*d + t*b*c*d", n_jobs=1)
+    noises = np.random.default_rng(0).normal(size=(25, 16))
+    fits = (model.fit({"a": a, "b": b, "c": c, "d": d}, 60 + 5 * d + noise).best_ for noise in noises)
+    assert sum(best.spare_rows < 10 for best in fits) <= 1

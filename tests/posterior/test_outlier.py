@@ -21,7 +21,7 @@ def fitted(y, sigma=None, **settings):
     return model.fit(pd.DataFrame({"x": X}), pd.Series(y, name="y"), sigma=sigma)
 
 
-@pytest.mark.parametrize(("name", "row", "factor"), zip(LAWS, (1, 7, 11), (10, 0.1, 10), strict=True))
+@pytest.mark.parametrize(("name", "row", "factor"), [*zip(LAWS, (1, 7, 11), (10, 0.1, 10), strict=True)])
 def test_a_misplaced_decimal_point_is_named_and_changes_nothing(name, row, factor):
     law, true = LAWS[name]
     y = (law(X, *true) + NOISE).round(2)

@@ -281,3 +281,22 @@ def test_runs_are_seen_behind_the_misfit_of_the_pooled_formula():
     y = 1.2 / (1 + np.exp(-(t - 4 - 1.5 * plate) / 1.1)) + np.random.default_rng(1).normal(0.05, 0.02, 36)
     table = pd.DataFrame({"plate": [f"P{each}" for each in plate], "t": t})
     assert regressor(effort=0.5).fit(table, y).predict(table) == pytest.approx(y, abs=0.1)
+
+
+def test_two_columns_of_labels_may_both_matter(tmp_path):
+    grid = pd.MultiIndex.from_product([["WT", "KO"], ["vehicle", "drug"], range(1, 7)])
+    table = grid.to_frame(index=False, name=["genotype", "dosing", "week"])
+    truth = 10 + 5 * (table.genotype == "KO") + (2 + (table.dosing == "drug")) * table.week
+    model = regressor().fit(table, truth + np.random.default_rng(0).normal(0, 0.3, len(table)))
+    assert (model.best_.group, model.best_.labels[1]) == ("genotype × dosing", "WT × drug")
+    assert not any("left out" in note for note in model.result_.notes)
+    model.save(tmp_path / "model.json")
+    loaded = lawsmith.load(tmp_path / "model.json")
+    assert loaded.predict(table[::-1]) == pytest.approx(truth[::-1], abs=0.6)
+    assert loaded.score(table, truth) > 0.99
+
+
+def test_a_slope_of_five_errors_is_found_beside_large_differences_between_runs():
+    rng, subject, day = np.random.default_rng(3), np.repeat(range(18), 10), np.tile(np.arange(10.0), 18)
+    y = rng.normal(50, 5, 18)[subject] + 0.24 * day + rng.normal(0, 1.5, 180)
+    assert regressor().fit({"Block": subject, "day": day}, y).best_.columns == ("day",)

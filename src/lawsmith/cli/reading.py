@@ -9,6 +9,7 @@ from lawsmith.cli.console import note
 from lawsmith.errors import LawsmithError
 from lawsmith.results.runs import groups_of
 from lawsmith.tables import find_column, parse_units_option, read_table, split_list
+from lawsmith.tables.labels import columns_of
 from lawsmith.wording import quoted
 
 
@@ -55,6 +56,7 @@ def ignored_columns(
         return _column_list(options.ignore, frame)
     used = {*needed, *frame.attrs["bars"].values(), *(name for result in earlier for name in result.ranges)}
     used |= {*frame.attrs["text"], *groups_of(earlier), options.group}
+    used |= {name for group in groups_of(earlier) for name in columns_of(group)}
     if unused := [name for name in frame if name not in used]:
         note(f"Left out {quoted(unused)}, as the earlier search did (--ignore changes this).")
     return unused

@@ -1,5 +1,6 @@
 """The explicit job on a table with labels: find one form for all runs, if the runs differ."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -39,7 +40,7 @@ _CONFOUNDED_SHARE, _POOLED = 0.2, 8  # of the budget, at most; and how many of t
 _CONFOUNDED = 0.5  # of an input's variance, that lies between the runs
 _SCREENED = 3  # of the formulas for all rows together, that are tried on each column of labels
 _AKIN = 3.5  # see `kinship`
-_UNASKED_BITS = 3.0  # that a column must gain, if the user did not name it
+_UNASKED_BITS = 1.0  # that a column must gain if the user did not name it, beside the choice of which
 _SETTLING_WORK, _SETTLING_SHARE = 1.5, 0.25  # kept back for what follows the search; or that of `seconds`
 
 
@@ -155,7 +156,7 @@ class RunJob:
         return min((each.bits for each in pooled), default=np.inf) - best.bits
 
     def _differ(self, posterior: RunPosterior) -> bool:
-        margin = 0.0 if self.table.group else _UNASKED_BITS
+        margin = 0.0 if self.table.group else _UNASKED_BITS + math.log2(len(self.table.labels))
         return bool(posterior.forms()[0][0].effects.differs.any()) and self._gain(posterior) > margin
 
     def _search(self, group: str, runs: Runs, pooled: Sequence[Candidate]) -> tuple[RunPosterior, str]:

@@ -13,6 +13,7 @@ from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.outliers import SPARE_ROWS
 from lawsmith.model.residuals import serial_correlation
 from lawsmith.model.sample import SAMPLE_ROWS, distinct_rows
+from lawsmith.model.uncertainty import fitted_axes
 
 _FALSE_ALARMS = 0.02  # the chance that independent errors fail each test
 _FEWEST_SPARE = 3.0  # rows, however well each follows the last
@@ -46,15 +47,18 @@ def lack_of_fit(data: Data, likelihood: Likelihood, tree: Node, prediction: Floa
     return Level(math.sqrt(variance), between) if is_refuted else None
 
 
-def drifting(data: Data, likelihood: Likelihood, prediction: Floats, parameters: int) -> Level | None:
+def drifting(data: Data, likelihood: Likelihood, tree: Node, prediction: Floats) -> Level | None:
     """If each residual follows the one before it in the table, as in a drift or a running total.
 
     The search allows only for what is beyond doubt (see `independent_rows`), which few rows never are.
     """
-    if (count := data.count) - parameters <= _FEWEST_SPARE or count > SAMPLE_ROWS:
+    count, parameters, order = data.count, len(constants(tree)), np.argsort(data.places)
+    if count - parameters <= _FEWEST_SPARE or count > SAMPLE_ROWS:
         return None
-    correlation = serial_correlation(likelihood.errors(prediction)[np.argsort(data.places)])
-    by_chance = NormalDist(-parameters / count, count**-0.5)
+    correlation = serial_correlation(likelihood.errors(prediction)[order])
+    # A smooth fit leaves residuals that alternate, and one to a factorial's alternating columns the reverse.
+    axes = fitted_axes(data, likelihood, tree)[order]
+    by_chance = NormalDist(-float((axes[1:] * axes[:-1]).sum()) / count, count**-0.5)
     if correlation < by_chance.inv_cdf(1 - _FALSE_ALARMS):
         return None
     # On few rows the estimate falls short, the more so the higher it is.

@@ -40,7 +40,7 @@ def uncertainty(
     if not values:
         return Uncertainty([], [], np.empty((0, 0)), np.zeros(count))
     jacobian = np.nan_to_num(jacobian, posinf=0.0, neginf=0.0)
-    leverage = share * _leverage(jacobian)
+    leverage = share * np.square(_axes(jacobian)).sum(axis=1)
     if isinstance(level, np.ndarray):
         plain, correlations = standard_errors(jacobian, values, 1.0)
         pulls = correlations @ (jacobian * plain[:, None]) * level / (1 - leverage.clip(max=_MOST_LEVERAGE))
@@ -60,14 +60,19 @@ def unchecked_row(data: Data, likelihood: Likelihood, tree: Node) -> int | None:
     """
     if data.count >= ERROR_ROWS or not constants(tree):
         return None
-    jacobian = trace(data.space.encode(tree), data.rows.weighted(likelihood.precision)).jacobian()
-    rows = np.flatnonzero(_leverage(np.nan_to_num(jacobian, posinf=0.0, neginf=0.0)) > _UNCHECKED)
+    rows = np.flatnonzero(np.square(fitted_axes(data, likelihood, tree)).sum(axis=1) > _UNCHECKED)
     return int(rows[0]) if len(rows) == 1 else None
 
 
-def _leverage(jacobian: Floats) -> Floats:
+def fitted_axes(data: Data, likelihood: Likelihood, tree: Node) -> Floats:
+    """An orthonormal basis, (rows, axes), of the changes that the constants can make in the weighted fit."""
+    jacobian = trace(data.space.encode(tree), data.rows.weighted(likelihood.precision)).jacobian()
+    return _axes(np.nan_to_num(jacobian[:, : data.count], posinf=0.0, neginf=0.0))
+
+
+def _axes(jacobian: Floats) -> Floats:
     balanced = jacobian / np.abs(jacobian).max(axis=1, keepdims=True).clip(min=_TINY)
-    return np.square(np.linalg.qr(balanced[balanced.any(axis=1)].T)[0]).sum(axis=1)
+    return np.linalg.qr(balanced[balanced.any(axis=1)].T)[0]
 
 
 def without_dust(tree: Node) -> Node:

@@ -9,6 +9,7 @@ from lawsmith.expressions.tree import variables
 from lawsmith.results.dynamics.result import Dynamics
 from lawsmith.results.equation import APPROXIMATE, EXACT
 from lawsmith.results.formula import Fit
+from lawsmith.results.runs import ByRun
 
 SURE = 0.9  # the probability from which a form is called the law
 _POSSIBLE = 0.5
@@ -27,7 +28,8 @@ def opening(fit: Fit) -> str:
         return f"This is your form, fitted to the rows, and it leaves {leaves}."
     if not variables(best.tree):
         nothing = "nothing of the shape asked for" if fit.shape else "nothing"
-        return f"No law was found: {nothing} describes {fit.target} better than a constant."
+        each = f" for each {best.group}" if isinstance(best, ByRun) else ""
+        return f"No law was found: {nothing} describes {fit.target} better than a constant{each}."
     caveat = ", though the rows depart a little from it" * (best.verdict == APPROXIMATE)
     if best.probability >= SURE:
         return f"This is the law {chance}{caveat}."

@@ -82,7 +82,7 @@ class Assessor:
         leaves, factor = constants(tree), frame.conversions[-1].factor
         lack = lack_of_fit(table, likelihood, candidate.tree, prediction)
         if not lack and isinstance(likelihood, Gaussian):
-            lack = drifting(table, likelihood, prediction, len(leaves))
+            lack = drifting(table, likelihood, candidate.tree, prediction)
         level, spare_rows = self._level(candidate.tree, prediction, len(leaves), lack)
         errors, lone, correlations, leverage = self._uncertainty(inner, level, prediction)
         if candidate.exactness == Exactness.TO_ARITHMETIC:

@@ -84,12 +84,22 @@ def _stem(name: str, table: Table) -> str:
 
 
 def _before(table: Table, name: str) -> str | None:
-    """The quantity that a bare `sd` follows. After the last input, that was a target since taken out."""
+    """The quantity that a bare `sd` follows. After the last input, that was a target since taken out.
+
+    Even steps are settings, which have no bars, so after those it belongs to the next column.
+    """
     names = [each for each in table.names if each not in _REPEAT_COUNTS or each in table.apart]
     place = names.index(name)
     if table.apart and table.apart == tuple(names[place + 1 :]):
         return table.apart[0]
+    if 0 < place < len(names) - 1 and _is_stepped(table.column(names[place - 1])):
+        return names[place + 1]
     return names[place - 1] if place else None
+
+
+def _is_stepped(column: Floats) -> bool:
+    steps = np.diff(np.unique(column[:_ROWS]))
+    return len(steps) > 2 and np.allclose(steps, steps[0], rtol=1e-9, atol=0)
 
 
 def _inner(pattern: re.Pattern[str], stem: str) -> str:

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
+from itertools import combinations
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -16,10 +18,12 @@ from lawsmith.tables.containers import Cells, Source
 from lawsmith.tables.measure import measure
 from lawsmith.tables.names import find_column, header_units
 
+_CROSS = " × "  # between the names of two columns that label the runs together, and between their labels
+_MOST_CROSSED = 3  # columns, whose pairs are tried
 _MOST_TRIALS = 5  # more are likelier a true input, as in a learning curve
 _RUN_NAME = re.compile(
     r"(?i)(run|sample|subject|patient|participant|animal|specimen|batch|lot|group|series|experiment|site|plate"
-    r"|trial|rep|replicate|id)([_ .]?(id|no\.?|nr|number|#))?|.+[_ .]id"
+    r"|block|plot|cage|donor|trial|rep|replicate|id)([_ .]?(id|no\.?|nr|number|#))?|.+[_ .]id"
 )
 
 
@@ -120,6 +124,25 @@ def run_numbers(source: Source, taken: set[str], units: Mapping[str, str]) -> di
     return found if found and next(inputs, None) is not None else {}
 
 
+def with_crossings(labels: Mapping[str, Labels]) -> dict[str, Labels]:
+    """And each pair of them, such as genotype and treatment, if it has more runs than either."""
+    found = dict(labels)
+    for names in combinations(labels, 2) if len(labels) <= _MOST_CROSSED else ():
+        pair = [labels[name] for name in names]
+        if (both := _crossed(*pair)).has_runs and len(both.names) > max(len(each.names) for each in pair):
+            found[_CROSS.join(names)] = both
+    return found
+
+
+def columns_of(group: str) -> list[str]:
+    return group.split(_CROSS)
+
+
+def _crossed(first: Labels, second: Labels) -> Labels:
+    is_known = (first.codes >= 0) & (second.codes >= 0)
+    return labels_in(Cells(np.where(is_known, first.texts + _CROSS + second.texts, "")))
+
+
 def _may_be_labels(name: str, source: Source) -> bool:
     """Whether it is categorical, or text that is neither numbers nor dates."""
     cells = source.cells(name)
@@ -144,5 +167,7 @@ def labels_by_name(source: Source, groups: Iterable[str], kept: Mask | None = No
     found = {}
     for group in groups:
         with suppress(LawsmithError):
-            found[group] = find_column(group, source.names)
-    return {group: labels_in(source.cells(name)).among(kept) for group, name in found.items()}
+            names = [group] if group in source.names else columns_of(group)
+            parts = [labels_in(source.cells(find_column(name, source.names))) for name in names]
+            found[group] = reduce(_crossed, parts).among(kept)
+    return found

@@ -13,7 +13,7 @@ from lawsmith.dimensions.units import describe_unit, means_unknown
 from lawsmith.errors import LawsmithError
 from lawsmith.tables.containers import Source, cells_of, paired
 from lawsmith.tables.gap_codes import gap_codes
-from lawsmith.tables.labels import Labels, label_columns, run_numbers
+from lawsmith.tables.labels import Labels, label_columns, run_numbers, with_crossings
 from lawsmith.tables.measure import (
     Measured,
     Reading,
@@ -129,7 +129,7 @@ def numeric_table(
         run_numbers(source, ignored | needed | in_use, given) if heed_names and group == "auto" else {}
     )
     group, labels, counting = label_columns(source, group, ignored, needed, given)
-    labels, counting = labels | numberings, counting | {*numberings}
+    labels, counting = with_crossings(labels | numberings), counting | {*numberings}
     texts = [name for name in recorded(data, "text", list) if name in source.names and name not in needed]
     left_out = ignored | ({*bars.values()} - needed) | counting | {*texts}
     chosen = [name for name in source.names if name not in left_out]

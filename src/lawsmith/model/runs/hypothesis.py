@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lawsmith.arrays import Floats, Mask
+from lawsmith.catalogue.curves import CONSTANT
 from lawsmith.catalogue.family import Family
 from lawsmith.expressions.tree import Node, variables
 from lawsmith.kernels.program import Rows
@@ -23,7 +24,7 @@ from lawsmith.model.likelihoods.tally import Tally
 from lawsmith.model.noise import likelihood_of, noise_bits
 from lawsmith.model.runs.breaks import jump_curvatures, jumps_of, with_jumps_placed
 from lawsmith.model.runs.fit import Arrow, Effects, fit_runs, lines_of
-from lawsmith.model.runs.prior import family_price
+from lawsmith.model.runs.prior import CONSTANT_BITS, family_price
 from lawsmith.model.runs.rows import Curve, Runs
 from lawsmith.model.runs.starts import loosely_fitted, restarted, with_values
 from lawsmith.model.runs.variances import (
@@ -36,7 +37,7 @@ from lawsmith.model.runs.variances import (
 )
 from lawsmith.model.snapping import exponents_among_constants
 
-_NO_LAW_BITS = -2.0  # the prior of a constant
+_NO_LAW_BITS = CONSTANT.bits + CONSTANT_BITS  # priced like any other form, or a plain slope would lose to it
 _GAUSSIAN_ENTROPY = math.log2(2 * math.pi * math.e) / 2
 _SMALL_BITS = 6.5
 _SHORT_PASSES = 2  # more for short runs, whose constants and variances depend much on each other
