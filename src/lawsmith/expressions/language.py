@@ -129,7 +129,7 @@ class Language:
     def abbreviations(self) -> frozenset[str]:
         """With the default operators, these may stand in a short writing or a curve, but in no feature."""
         is_default = self.operators == tuple(map(_resolve, DEFAULT_OPERATORS))
-        return frozenset({"abs", "sinh", "cosh", "tan", "atan", "erf"} if is_default else ())
+        return frozenset({"abs", "sinh", "cosh", "tan", "atan"} if is_default else ())
 
     def can_write(self, tree: Node) -> bool:
         return all(
