@@ -24,7 +24,7 @@ _STEPS = 12  # along a grid of lengths
 _MOST_POINTS = 400  # of one curve's grid; a larger one is thinned at random
 _FREQUENCIES_A_CYCLE, _PERIODS = 4, 4  # in the periodogram, and how many of its peaks are tried
 _UNEVEN_SETTINGS, _CLOSE_SHARE = 15, 0.1  # the fewest that can fix a quick wave; and of the gaps
-_MOST_HASTE = 12  # closer pairs than this implies are mostly repeats of one setting
+_MOST_DENSITY = 12  # even settings for each real one; still closer pairs are mostly repeats of one setting
 _PERIODOGRAM_CELLS = 50_000  # settings, times the even ones that they stand for
 _RUNAWAY = 100.0  # times a grid's end: a constant beyond has turned its curve into a simpler one
 _MARGIN = 0.05  # of the span, that a centre may lie outside the rows
@@ -47,7 +47,7 @@ def even_settings(levels: Floats) -> int:
     if (count := len(levels)) < _UNEVEN_SETTINGS or not np.isfinite(levels).all():
         return count
     close = np.sort(np.diff(levels))[int(_CLOSE_SHARE * count)]
-    return max(round(min(np.ptp(levels) / close, _MOST_HASTE * count, _PERIODOGRAM_CELLS / count)), count)
+    return max(round(min(np.ptp(levels) / close, _MOST_DENSITY * count, _PERIODOGRAM_CELLS / count)), count)
 
 
 class Axis:
@@ -124,10 +124,8 @@ class Axis:
 
     @cached_property
     def _waves(self) -> tuple[Floats, Any]:
-        cycles = (
-            np.arange(2, _FREQUENCIES_A_CYCLE * max(even_settings(self.levels) // 2, 2))
-            / _FREQUENCIES_A_CYCLE
-        )
+        most = max(even_settings(self.levels) // 2, 2)
+        cycles = np.arange(2, _FREQUENCIES_A_CYCLE * most) / _FREQUENCIES_A_CYCLE
         angles = np.outer(2 * math.pi * cycles, (self.x - self.low) / self.span).astype(np.float32)
         return cycles / self.span, np.cos(angles) + 1j * np.sin(angles)
 

@@ -21,7 +21,6 @@ from lawsmith.model.monomials import monomial_keys, monomial_values
 
 _RESOLUTION = 1e9  # of the fingerprints by which repeats are known
 _UNREACHED = 0.01  # of the target's sum of squares: more than this, outside an operation's range, is no noise
-_RIGHT = np.pi / 2
 _PREFACTOR = -1  # in place of an operation: the target is a monomial times this subgoal
 
 
@@ -78,7 +77,11 @@ OPERATIONS = [
         _pattern("asin(s)"), 8, lambda t, f: np.sin(t), lambda s, f: (1 - s**2) ** -0.5, range=(0, np.pi / 2)
     ),
     Operation(
-        _pattern("atan(s)"), 8, lambda t, f: np.tan(t), lambda s, f: 1 / (1 + s**2), range=(-_RIGHT, _RIGHT)
+        _pattern("atan(s)"),
+        8,
+        lambda t, f: np.tan(t),
+        lambda s, f: 1 / (1 + s**2),
+        range=(-np.pi / 2, np.pi / 2),
     ),
     _multiple("2*s", 5, 2),
     _multiple("s/2", 5, 0.5),

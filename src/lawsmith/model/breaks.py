@@ -107,14 +107,14 @@ def rows_at_limits(data: Data, tree: Node, prediction: Floats) -> Ints:
     """Those that carry no noise: in a case where every row reads the same, as at a detector's limit; or,
     if many rows read 0, where the formula rounds to 0, unless a plain reading lies there too.
     """
-    vanishes = np.abs(prediction) < data.last_digit / 2
-    is_limit = (
-        vanishes & (data.y == 0) & (data.piles_up and (np.abs(data.y[vanishes]) <= data.last_digit).all())
-    )
     tests, pieces = cases_of(tree)
-    for piece, rows in zip(pieces, rows_of_cases(data, tree), strict=True) if tests else ():
-        is_limit[rows] |= _is_limit(data, piece, rows)
-    return np.flatnonzero(is_limit)
+    cases = zip(pieces, rows_of_cases(data, tree), strict=True) if tests else ()
+    found = np.array([row for piece, rows in cases if _is_limit(data, piece, rows) for row in rows], int)
+    if not data.piles_up:
+        return found
+    vanishing = np.flatnonzero(np.abs(prediction) < data.last_digit / 2)
+    readings = np.abs(data.y[vanishing])
+    return np.union1d(found, vanishing[readings == 0]) if (readings <= data.last_digit).all() else found
 
 
 def _is_limit(data: Data, piece: Node, rows: Ints) -> bool:

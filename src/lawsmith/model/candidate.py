@@ -23,7 +23,7 @@ DIGIT_BITS = 10.0  # what a constant's digits cost where no residual can say
 
 _POLE_BITS = 12.0  # a pole among the rows is seldom a law, and always a danger to predictions
 _STAND_IN_BITS = 6.0  # a sliver of a wave can pass for any gentle curve, unless its phase is a bare column
-_HASTE_BITS = 2.5  # for each doubling of a wave's frequency past what as many even settings would show
+_QUICK_WAVE_BITS = 2.5  # for each doubling of a wave's frequency past what as many even settings would show
 _GREATEST_EXPONENT = 1e3
 _ROWS_A_CYCLE = 3  # with fewer, a wave of any frequency can be made to fit
 
@@ -143,5 +143,5 @@ def _wave_bits(data: Data, phase: Node, angles: Floats) -> float:
     settings = even_settings(levels) if len(variables(phase)) == 1 else len(levels)
     if cycles > settings / _ROWS_A_CYCLE and not data.space.has_template:
         return math.inf
-    haste = max(_ROWS_A_CYCLE * cycles / len(levels), 1.0)
-    return math.log2(1 + cycles // 2) + _HASTE_BITS * math.log2(haste)
+    excess = max(_ROWS_A_CYCLE * cycles / len(levels), 1.0)
+    return math.log2(1 + cycles // 2) + _QUICK_WAVE_BITS * math.log2(excess)

@@ -15,7 +15,7 @@ from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.uncertainty import unchecked_row
 
 _FAR = 2.0  # times the other rows' range: one row that widens it so much lies far from them
-_WIDE = 8.0
+_WIDE = 8.0  # see `narrowness`
 _FEWEST_ROWS = 4  # on fewer, most forms have too many constants to be weighed
 _DESIGN_ROWS = 256  # enough to show the usual settings
 
