@@ -52,9 +52,10 @@ def drifting(data: Data, likelihood: Likelihood, tree: Node, prediction: Floats)
 
     The search allows only for what is beyond doubt (see `independent_rows`), which few rows never are.
     """
-    count, parameters, order = data.count, len(constants(tree)), np.argsort(data.places)
+    count, parameters = data.count, len(constants(tree))
     if count - parameters <= _FEWEST_SPARE or count > SAMPLE_ROWS:
         return None
+    order = np.argsort(data.places)
     correlation = serial_correlation(likelihood.errors(prediction)[order])
     # A smooth fit leaves residuals that alternate, and one to a factorial's alternating columns the reverse.
     axes = fitted_axes(data, likelihood, tree)[order]

@@ -60,6 +60,11 @@ def _blank_knee(data: Data) -> float:
     return float(max(second, _COARSE * data.last_digit)) if second > _BLANK * sizes[0] else 0.0
 
 
+def _relative_knee(data: Data) -> float:
+    """Of noise that is as nearly relative as the rows allow. A reading of 0 must have some."""
+    return 0.0 if data.y.all() else _blank_knee(data)
+
+
 def floors(data: Data) -> list[Noise]:
     """A small bar may be an accident, as among those from three repeats, or hide an intrinsic scatter.
 
@@ -154,7 +159,7 @@ def _likeliest(
     """
     others, rows = suggested_noises(data), _telling_rows(data)
     some = data if len(rows) == data.count else data.take(rows)
-    relative = 0.0 if data.y.all() else _blank_knee(data)  # its knee
+    relative = _relative_knee(data)
 
     def best_of(place: int, knees: Sequence[float]) -> tuple[float, int, Noise]:
         prediction, parameters, bits = predictions[place]
@@ -197,7 +202,7 @@ def _fits_under_each_noise(data: Data, candidate: Candidate, heavy_tails: bool) 
     """Under another kind of noise, the same formula has other constants."""
     yield (program := data.space.encode(candidate.tree))
     if candidate.parameters:
-        relative = 1 / Noise(0.0 if data.y.all() else _blank_knee(data)).scales(data.y)
+        relative = 1 / Noise(_relative_knee(data)).scales(data.y)
         yield fit([program], data.rows.weighted(relative), 8, 1e-4)[0][0]
         for noise in floors(data):
             yield refit(data, likelihood_of(data, noise, data.y, 1), program, QUICK)[0]
