@@ -112,7 +112,7 @@ def cooling():
 
 
 @pytest.mark.parametrize(
-    ("template", "value", "unit"), [("T0 + A*exp(-t/tau)", 21, "°C"), ("T0 + (A - T0)*exp(-t/tau)", 294, "K")]
+    ("template", "value", "unit"), [("T0 + A*exp(-t/tau)", 21, "°C"), ("T0 + (A - T0)*exp(-t/tau)", 21, "°C")]
 )
 def test_a_templates_temperature_is_in_the_unit_that_it_states(template, value, unit):
     X, y, units = cooling()

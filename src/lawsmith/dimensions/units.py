@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from lawsmith.dimensions.rare import rare_definition
 from lawsmith.dimensions.spelling import parse_symbols
-from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension, product
+from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension, Exponent, product
 from lawsmith.dimensions.vocabulary import (
     BASES,
     MARKS,
@@ -42,6 +43,20 @@ class Unit(NamedTuple):
 
     def __str__(self) -> str:
         return next((name for name, (_, zero) in SCALES.items() if zero == self.offset), str(self.symbols))
+
+
+def unit_product(units: Sequence[Unit], powers: Sequence[Exponent]) -> Unit:
+    """In it, a degree is a difference."""
+    return Unit(
+        product((unit.symbols for unit in units), powers),
+        product((unit.dimension for unit in units), powers),
+        math.prod(unit.factor ** float(power) for unit, power in zip(units, powers, strict=True)),
+    )
+
+
+def unknown_unit(column: str | None) -> Unit:
+    """A dimension of its own, written as [x]."""
+    return Unit(own := Dimension({f"[{column}]": 1}), own)
 
 
 def means_unknown(text: str) -> bool:

@@ -96,6 +96,8 @@ class _Reader:
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 inner = self.read(operand, depth + 1)
                 return num(-inner.value) if inner.op == "num" else call("neg", inner)
+            case ast.BinOp(ast.Name(id=name), ast.Pow(), right) if self._is_eulers(name, right):
+                return call("exp", self.read(right, depth + 1))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _INFIX:
                 return _binary(_INFIX[type(op)], self.read(left, depth + 1), self.read(right, depth + 1))
             case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name in self.words:
@@ -109,6 +111,12 @@ class _Reader:
         raise LawsmithError(
             f"{self.text!r} may hold only finite numbers, names, + - * / ** and functions, "
             "and cases such as a if x < b else c"
+        )
+
+    def _is_eulers(self, name: str, exponent: ast.expr) -> bool:
+        """In e**2, it is more likely a charge or an eccentricity."""
+        return (
+            self.words.get(name) == "e" and "e" not in self.columns and not isinstance(exponent, ast.Constant)
         )
 
     def _name(self, name: str) -> Node:

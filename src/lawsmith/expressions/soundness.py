@@ -16,6 +16,7 @@ from lawsmith.expressions.tree import MAX_DENOMINATOR, Node, postorder, powers_o
 
 # An unknown is a base whose name starts with one of these. The first in this order takes up a mismatch.
 _COLUMN, _CONSTANT, _NUMBER = "\x01", "\x02", "\x03"
+_ONE = f"{_NUMBER}~"  # the last among numbers: in 1 + x/8, it is the 8 that has a unit
 
 
 class Reference(NamedTuple):
@@ -78,7 +79,8 @@ class _Solver:
             if node.op == "var":
                 result = columns[int(node.value)]
             elif not node.args:
-                name = f"{_CONSTANT}{node.label or -1 - place}" if node.op == "const" else f"{_NUMBER}{place}"
+                kind = _CONSTANT if node.op == "const" else _ONE if abs(node.value) == 1 else _NUMBER
+                name = f"{kind}{node.label or -1 - place}" if node.op == "const" else f"{kind}{place}"
                 result = Dimension({name: 1}) if caller is None else DIMENSIONLESS
             elif is_defined(node):
                 result = self.walk(postorder(definition(node.op).body), args, place)[-1]
@@ -92,7 +94,7 @@ class _Solver:
         result = DIMENSIONLESS
         if powers := powers_of(node):
             for dimension, power in zip(args, powers, strict=False):
-                result *= dimension if power == 1 else dimension ** _exact(power)
+                result *= dimension if power == 1 else dimension ** exact_power(power)
         elif OPERATORS[node.op].rule is Rule.SAME:
             result = args[0]
             if len(args) > 1:
@@ -135,5 +137,5 @@ class _Solver:
         return dimension
 
 
-def _exact(power: float) -> Exponent:
+def exact_power(power: float) -> Exponent:
     return int(power) if power == int(power) else Fraction(power).limit_denominator(MAX_DENOMINATOR)

@@ -121,6 +121,13 @@ def with_constants(tree: Node, replacements: Iterable[Node]) -> Node:
     return transform(tree, replace)
 
 
+def with_value(tree: Node, place: int, value: float) -> Node:
+    """Of the parameter that has this place in `constants(tree)`."""
+    leaves = constants(tree)
+    leaves[place] = leaves[place]._replace(value=value)
+    return with_constants(tree, leaves)
+
+
 def skeleton(tree: Node) -> Node:
     """The tree with its constants' values forgotten: equal for two fits of one form."""
     return transform(tree, lambda node: const(0, node.label) if node.op == "const" else node)

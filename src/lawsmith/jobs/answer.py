@@ -9,8 +9,9 @@ import numpy as np
 from lawsmith.archives.formulas import FormulaArchive
 from lawsmith.archives.pareto import ParetoFront, pareto_optimal
 from lawsmith.arrays import Floats, Ints
+from lawsmith.expressions.tree import skeleton
 from lawsmith.jobs.knowledge import in_columns
-from lawsmith.jobs.notes import notes_on_form, notes_on_rows, notes_on_weights
+from lawsmith.jobs.notes import notes_on_form, notes_on_rows, notes_on_solutions, notes_on_weights
 from lawsmith.jobs.question import Question
 from lawsmith.model.candidate import Candidate, remeasure
 from lawsmith.model.data import Data
@@ -42,19 +43,23 @@ def answer(
     assessor = _assessor(question, rows, front, archive)
     domain, some = domain_of(question, rows)
 
+    guesses = [guess.fitted(rows, front.likelihood) for guess in question.guesses]
+    as_given = {skeleton(guess.candidate.tree): guess.given for guess in guesses}
+
+    def formula_of(assessor: Assessor, candidate: Candidate) -> Formula:
+        given = None if candidate.family else as_given.get(skeleton(candidate.tree))
+        formula = assessor.formula(candidate, given and given.fitted_as(candidate.tree))
+        return with_table_facts(formula, question, domain)
+
     @cache
     def described(candidate: Candidate) -> Formula:
-        return with_table_facts(assessor.formula(candidate), question, domain)
+        return formula_of(assessor, candidate)
 
     def under(likelihood: Likelihood, form: Form) -> Formula | None:
         """The form alone, fitted under another kind of noise."""
         other = ParetoFront(front.language, likelihood)
         other.choose([form.with_candidate(remeasure(rows, likelihood, form.candidate, CLOSE))])
-        if not other:
-            return None
-        return with_table_facts(
-            _assessor(question, rows, other, archive).formula(other.best), question, domain
-        )
+        return formula_of(_assessor(question, rows, other, archive), other.best) if other else None
 
     def rival(form: Form) -> Formula:
         """It has its probability under its own noise, and may fit badly under the best form's."""
@@ -68,12 +73,14 @@ def answer(
     formulas += [
         described(each) for each in front.kept if each.size <= front.best.size or not front.best.exactness
     ]
-    guesses = question.fitted_guesses(rows, front.likelihood)
     # The sizes and losses that users see differ a little from the search's own.
     steps = pareto_optimal(formulas, best, lambda formula: formula.loss)
-    faults = [_fault(guess, rows) for guess in guesses]
+    faults = [_fault(guess.candidate, rows) for guess in guesses]
     given = [
-        replace(described(guess), probability=front.probability_of_guess(guess, rows.space.algebra))
+        replace(
+            described(guess.candidate),
+            probability=front.probability_of_guess(guess.candidate, rows.space.algebra),
+        )
         for guess, fault in zip(guesses, faults, strict=True)
         if not fault
     ]
@@ -81,6 +88,8 @@ def answer(
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
     unchecked = None if best.verdict == EXACT else unchecked_row(rows, front.likelihood, front.best.tree)
     notes += (*notes_on_rows(question, rows, best, unchecked), *notes_on_weights(best, front.likelihood))
+    if rows.space.leaves_only(front.best.tree) and stopped != "running":
+        notes += (*notes_on_solutions(archive.data, front.best.tree, best),)
     return replace(fit, notes=notes, seconds=seconds)
 
 

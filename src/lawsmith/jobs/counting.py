@@ -54,14 +54,15 @@ def counting(frame: Frame, y: Floats, trials: Floats | None, loss: Any, has_bars
 def whole_of(frame: Frame, y: Floats) -> float:
     """See `Space.whole`. A share is known by its unit or its name, or by a row that reads the whole.
 
-    `y` is in coherent units.
+    `y` is as the frame converts it.
     """
     unit, whole = frame.target_unit, 1.0 if y.max() <= 1 else 100.0
-    if y.min() < 0 or y.max() > whole or (unit and (unit.dimension or unit.is_angle)):
-        return 0.0
     if unit and unit.factor != 1:
-        return float(unit.factor == 0.01 and whole == 1)
-    return whole * bool(y.max() == whole or _SHARE_NAME.search(str(frame.target)))
+        whole = 100 * frame.conversions[-1].factor if unit.factor == 0.01 else 0.0
+    elif not (y.max() == whole or _SHARE_NAME.search(str(frame.target))):
+        return 0.0
+    is_share = y.min() >= 0 and y.max() <= whole and not (unit and (unit.dimension or unit.is_angle))
+    return whole if is_share else 0.0
 
 
 def with_shares(table: Table, targets: Sequence[str], trials: Floats | None) -> Table:

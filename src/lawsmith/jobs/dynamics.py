@@ -16,7 +16,7 @@ from lawsmith.engine.workers import Workers
 from lawsmith.errors import LawsmithError
 from lawsmith.expressions.language import DEFAULT_OPERATORS
 from lawsmith.expressions.tree import Node
-from lawsmith.jobs.knowledge import read_guess, widened
+from lawsmith.jobs.knowledge import read_guess, unnamed, widened
 from lawsmith.jobs.series import TimeSeries, shows_motion, time_series
 from lawsmith.jobs.setup import Progress, Watcher, listed, over_columns
 from lawsmith.model.dynamics.series import SPARSE
@@ -187,7 +187,7 @@ def _given_rates(
         order, state = places[target]
         frame, space = asked.frames[order][state], asked.series.spaces[order][state]
         if isinstance(equation, str):
-            tree = read_guess(equation.partition("=")[2], frame, space)
+            tree = unnamed(read_guess(equation.partition("=")[2], frame, space).tree)
         else:
             tree = over_columns(equation, frame, "in use")
         given.setdefault((order, state), []).append(split(frame.inward(tree), space))

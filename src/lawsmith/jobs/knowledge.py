@@ -1,5 +1,6 @@
 """Read and check the formulas that a user gives: guesses, and a template."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,14 +10,18 @@ import numpy as np
 
 from lawsmith.arrays import Floats
 from lawsmith.errors import LawsmithError, unknown
+from lawsmith.expressions.inverse import solved
 from lawsmith.expressions.parse import FUNCTIONS, Unknowns, parse
 from lawsmith.expressions.text import Text
 from lawsmith.expressions.tree import Node, constants, postorder, size, substitute, transform, var
 from lawsmith.expressions.values import values
 from lawsmith.model.space import Space
-from lawsmith.results.frame import Frame
+from lawsmith.results.frame import Frame, terms_of
+from lawsmith.results.given import Given
 from lawsmith.tables.names import split_header
 from lawsmith.wording import quoted
+
+_EQUALS = re.compile(r"(?<![<>=])=(?!=)")
 
 
 class Template(NamedTuple):
@@ -33,13 +38,13 @@ class Template(NamedTuple):
         return np.vstack([X, *(values(tree, X, X.shape[1]) for tree in self.derived)])
 
 
-def read_guess(text: str, frame: Frame, space: Space, named: bool = False) -> Node:
-    """A name that is no column is a free constant. With `named`, each keeps its label."""
+def read_guess(text: str, frame: Frame, space: Space) -> Given:
+    """A name that is no column is a free constant."""
     unknowns = Unknowns()
     tree = _parse(text, frame, space, unknowns, "guess")
     if unknowns.functions:
         raise unknown("function", unknowns.functions[0][0], [*FUNCTIONS, *space.language.signatures])
-    return tree if named else unnamed(tree)
+    return Given(tree, frame, unknowns.constants)
 
 
 def unnamed(tree: Node, keep_ties: bool = False) -> Node:
@@ -100,10 +105,16 @@ def in_columns(tree: Node, template: Template, count: int) -> Node:
 def _parse(text: str, frame: Frame, space: Space, unknowns: Unknowns, kind: str) -> Node:
     if not isinstance(text, str):
         raise LawsmithError(f"a {kind} is formula text, not {text!r}")
-    left, equals, right = text.partition("=")
     targets = [frame.target] if frame.target else []
-    body = right if equals and meant(left.strip().strip("`"), targets) else text
-    tree = _parse_with_short_names(body, frame.names, space, unknowns)
+    left, *right = _EQUALS.split(text, maxsplit=1)
+    tree = _parse_with_short_names(right[0] if right and targets else text, frame.names, space, unknowns)
+    if right and targets and not meant(left.strip().strip("`"), targets):
+        sides = _parse_with_short_names(left, (*frame.names, *targets), space, unknowns)
+        if not (isolated := solved(sides, var(len(frame.names)), tree)):
+            raise LawsmithError(
+                f"the {kind} {text!r} cannot be solved for the target; write it as {targets[0]} = …"
+            )
+        tree = isolated
     if any(meant(name, targets) for name in unknowns.constants):
         raise LawsmithError(f"the {kind} {text!r} uses the target, {frame.target}")
     if fault := _fault_in_units(tree, frame, space, unknowns):
@@ -136,6 +147,11 @@ def meant(word: str, names: Sequence[str]) -> str | None:
     return found[0] if found else None
 
 
+def _has_free_scale(node: Node) -> bool:
+    """As in Antoine's 10**(A - B/(C + T)), where A takes up the unit."""
+    return node.op in ("exp", "pow") and any(term.op == "const" for term in terms_of(node.args[-1]))
+
+
 def _fault_in_units(tree: Node, frame: Frame, space: Space, unknowns: Unknowns) -> str | None:
     # What fills a hole is not known yet, so its unit is free.
     free = len(space.dimensions)
@@ -146,7 +162,7 @@ def _fault_in_units(tree: Node, frame: Frame, space: Space, unknowns: Unknowns) 
         names, lambda leaf: unknowns.constants[leaf.label - 1] if leaf.label else f"{leaf.value:g}"
     )
     for place, dimension, benign in units.references:
-        if not (benign and space.unit_constants):
+        if not (space.unit_constants and (benign or _has_free_scale(postorder(outline)[place]))):
             return f"is wrong in its units: {as_typed(postorder(outline)[place])} is off by {dimension}"
     if units.carriers and not space.unit_constants:
         return "needs a constant with a unit, but constants are dimensionless"

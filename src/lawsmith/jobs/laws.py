@@ -16,7 +16,7 @@ from lawsmith.engine.settings import Settings
 from lawsmith.engine.workers import Workers
 from lawsmith.errors import LawsmithError, unknown
 from lawsmith.expressions.tree import Node
-from lawsmith.jobs.knowledge import read_guess, widened
+from lawsmith.jobs.knowledge import read_guess, unnamed, widened
 from lawsmith.jobs.setup import Progress, Watcher, frame_of, listed, over_columns, space_of
 from lawsmith.model.laws.cloud import CLOUD_ROWS, Cloud
 from lawsmith.model.rounding import input_steps
@@ -160,7 +160,7 @@ class _Discovery:
     def _starts(self, space: Space, earlier: Sequence[Law]) -> list[Node]:
         """The earlier laws and the guesses, which may be meant in coherent units or in the columns' own."""
         texts = listed(self.settings.guesses or None)
-        guesses = [read_guess(_left_side(text), self.frame, space) for text in texts]
+        guesses = [unnamed(read_guess(_left_side(text), self.frame, space).tree) for text in texts]
         written = [*guesses, *(over_columns(law, self.frame, "a column") for law in earlier)]
         return list(dict.fromkeys([*guesses, *map(self.frame.simplified_inward, written)]))
 

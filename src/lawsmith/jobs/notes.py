@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lawsmith.expressions.tree import constants, variables
+from lawsmith.expressions.tree import Node, constants, variables
 from lawsmith.jobs.question import Question
 from lawsmith.model.data import Data
 from lawsmith.model.design import varied_one_at_a_time
+from lawsmith.model.equivalents import other_solution
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian
-from lawsmith.results.equation import APPROXIMATE, EXACT
+from lawsmith.results.equation import APPROXIMATE, EXACT, short_number
 from lawsmith.results.formula import HAS_RIVALS, NOTHING_FOUND, Formula
 from lawsmith.results.runs import ByRun
 from lawsmith.tables.time_columns import is_time
@@ -67,6 +68,13 @@ def notes_on_rows(question: Question, rows: Data, best: Formula, unchecked: int 
         )
 
 
+def notes_on_solutions(data: Data, template: Node, best: Formula) -> Iterator[str]:
+    if all(each.determined for each in best.constants) and (other := other_solution(data, template)):
+        pairs = zip(best.constants, constants(other), strict=False)
+        listed = ", ".join(f"{each.name} = {short_number(leaf.value, 3)}" for each, leaf in pairs)
+        yield f"The same curve also follows from {listed}. These rows cannot tell which set is right."
+
+
 def notes_on_weights(best: Formula, likelihood: Likelihood) -> Iterator[str]:
     """Where `auto` has not weighed the rows as the user would expect."""
     if best.verdict == EXACT or not isinstance(likelihood, Gaussian):
@@ -76,7 +84,12 @@ def notes_on_weights(best: Formula, likelihood: Likelihood) -> Iterator[str]:
             "The outlier is taken for a mistake, and counts for next to nothing in the fit and its errors. "
             "Check that row. To count every row alike, set the loss to squared."
         )
-    if likelihood.intrinsic.size:
+    if likelihood.intrinsic.size and best.reduced_chi_square < 1:
+        yield (
+            "The rows scatter less than their error bars, and not in step with them, so the bars were evened "
+            "out and scaled down. To weigh the rows by the bars as they stand, set the loss to squared."
+        )
+    elif likelihood.intrinsic.size:
         yield (
             "The rows with the smallest error bars scatter more than those bars allow, so a floor was added "
             "to all bars. To weigh the rows by the bars alone, set the loss to squared."

@@ -11,19 +11,20 @@ from lawsmith.engine.settings import Settings
 from lawsmith.errors import LawsmithError
 from lawsmith.expressions.tree import Node, var
 from lawsmith.jobs.counting import counting, separate_rows, whole_of
+from lawsmith.jobs.guesses import Guess
 from lawsmith.jobs.knowledge import Template, read_guess, read_template, unnamed, widened
 from lawsmith.jobs.measurement import Measurement
 from lawsmith.jobs.setup import frame_of, listed, never_negative, over_columns, space_of
 from lawsmith.jobs.shapes import read_shape, shape_texts
-from lawsmith.model.candidate import Candidate, measure
+from lawsmith.jobs.template_units import as_meant
 from lawsmith.model.data import Data
-from lawsmith.model.fit import CLOSE
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.named import named_likelihood
 from lawsmith.model.prior import magnitudes_of
 from lawsmith.model.rounding import input_steps, target_steps
 from lawsmith.model.sample import SAMPLE_ROWS, distinct_rows
 from lawsmith.results.formula import Fit, Formula
+from lawsmith.results.given import Given
 from lawsmith.tables import Table
 
 FEWEST_ROWS = 3
@@ -56,21 +57,24 @@ class Question:
         X = self.frame.to_coherent(self.X[:, rows])
         space = space_of(self.frame, X, settings)
 
-        self.guesses = [read_guess(text, self.frame, space, named=True) for text in listed(settings.guesses)]
+        guesses = [read_guess(text, self.frame, space) for text in listed(settings.guesses)]
+        self.guesses = [Guess(each, self.X, settings.natural_units) for each in guesses]
         # Under a new template the earlier formulas answer another question.
         resumed = earlier.front if earlier and settings.template in (None, "", earlier.template) else ()
-        space = widened(space, self.guesses + [given.tree for given in resumed])
+        space = widened(space, [each.tree for each in guesses] + [given.tree for given in resumed])
         self.template = Template(var(0), [], [], [])
         if settings.template:
             if self.guesses or settings.method != "auto":
                 raise LawsmithError("a template cannot be combined with guesses or with another method")
             self.template, space = read_template(settings.template, self.frame, space)
-            self.frame = self.frame.for_template(self.template.tree)
-            X = self.template.columns(self.frame.to_coherent(self.X[:, rows]) if self.frame.own_zeros else X)
+            # A target that is counted keeps the scale on which its exposure was reckoned.
+            is_rescaled = counts.exposure is not None and self.frame.conversions[-1].factor != 1
+            typed = Given(self.template.tree, self.frame, self.template.labels)
+            tree, self.frame, _ = as_meant(typed, self.X, settings.natural_units, is_rescaled)
+            self.template = self.template._replace(tree=tree)
+            X = self.template.columns(self.frame.to_coherent(self.X[:, rows]))
             space = replace(space, positive=never_negative(X))
         self.earlier = [self._inward(given) for given in resumed]
-        # A guess may be meant in coherent units, or in the columns' own.
-        self.readings = [[given, self.frame.inward(given)] for given in self.guesses]
 
         factor, offset = self.frame.conversions[-1]
         y = self.y[rows] if (factor, offset) == (1, 0) else self.y[rows] * factor + offset
@@ -99,14 +103,6 @@ class Question:
 
     def sample(self, chosen: Ints) -> Data:
         return self._with_steps(self.whole.take(chosen))
-
-    def fitted_guesses(self, data: Data, likelihood: Likelihood) -> list[Candidate]:
-        """Each under whichever reading fits best."""
-
-        def fitted(tree: Node) -> Candidate:
-            return measure(data, likelihood, unnamed(tree, keep_ties=True), CLOSE)._replace(origin="given")
-
-        return [min(map(fitted, trees), key=lambda each: each.spread) for trees in self.readings]
 
     def likelihood(self, data: Data) -> Likelihood:
         return named_likelihood(data, self.loss, *self.frame.conversions[-1])

@@ -20,7 +20,7 @@ from lawsmith.engine.settings import Settings
 from lawsmith.engine.workers import Workers
 from lawsmith.errors import LawsmithError, unknown
 from lawsmith.expressions.cases import has_cases
-from lawsmith.expressions.tree import Node, constants, var
+from lawsmith.expressions.tree import Node, var
 from lawsmith.jobs.answer import answer, summary
 from lawsmith.jobs.knowledge import unnamed
 from lawsmith.jobs.measurement import Measurement, true_inputs
@@ -35,7 +35,7 @@ from lawsmith.model.sample import SAMPLE_ROWS, sample_rows
 from lawsmith.plans.formula.final_fit import final_fit
 from lawsmith.plans.formula.plan import new_context, search_formula
 from lawsmith.plans.formula.rounds import default_rounds, template_rounds
-from lawsmith.proposers.given import guesses, many_starts
+from lawsmith.proposers.given import guesses
 from lawsmith.results.formula import Fit
 from lawsmith.tables import Table
 from lawsmith.wording import quoted
@@ -152,21 +152,13 @@ class _Regression:
         if self.settings.template:
             return []  # an earlier formula has no holes left to fill
         if question.guesses:
-            self._fit_guesses(self.whole.take(chosen))
-        starts = [*question.earlier, *map(unnamed, chain.from_iterable(question.readings))]
+            sample, rng = self.whole.take(chosen), np.random.default_rng(self.seed)
+            for guess in question.guesses:
+                guess.start(FormulaArchive(sample, question.likelihood(sample)), self.budget, rng)
+        starts = [*question.earlier, *(unnamed(tree) for guess in question.guesses for tree in guess.trees)]
         if "mul" not in self.whole.space.language.usable and not self.method:
             starts += map(var, range(len(self.whole.X)))  # the search offers columns only with a factor
         return starts
-
-    def _fit_guesses(self, sample: Data) -> None:
-        """A guess fitted from one start would often be judged at a poor local optimum."""
-        question, rng = self.question, np.random.default_rng(self.seed)
-        snapshot = FormulaArchive(sample, question.likelihood(sample)).snapshot()
-        for guess, readings in zip(question.guesses, question.readings, strict=True):
-            if constants(guess) and self.budget.left > 0:
-                offers = many_starts(sample, snapshot, guess, rng)
-                self.budget.work += offers.work
-                readings += [candidate.tree for candidate in offers.candidates]
 
     def _rounds(self, context: Context) -> Iterator[Round]:
         if self.settings.template:
@@ -229,7 +221,8 @@ class _Regression:
     def _settled(self, archive: FormulaArchive, rows: Data, hurry: bool) -> ParetoFront:
         for tree in self.question.earlier if self.settings.template else ():  # the search began without them
             archive.front.add(measure(archive.data, archive.likelihood, tree, CLOSE))
-        given = self.question.fitted_guesses(archive.data, archive.likelihood)
+        fitted = (guess.fitted(archive.data, archive.likelihood) for guess in self.question.guesses)
+        given = {each.candidate: each.typed for each in fitted}
         front = final_fit(archive, rows, self.question.likelihood, given, hurry)
         for tree in self.question.earlier:
             if (candidate := measure(rows, front.likelihood, tree, CLOSE)).bits < np.inf:  # still sound

@@ -187,7 +187,7 @@ class RunJob:
 
     def _given_forms(self, runs: Runs) -> Iterator[Form]:
         """Guesses, and the formulas of an earlier search."""
-        trees = [*(tree for readings in self.question.readings for tree in readings), *self.question.earlier]
+        trees = [*(tree for guess in self.question.guesses for tree in guess.trees), *self.question.earlier]
         given = (Candidate(without_labels(tree), size(tree), 0.0, 0, 0.0, origin="given") for tree in trees)
         return filter(None, (form_of(runs.data, candidate) for candidate in given))
 
@@ -245,8 +245,8 @@ class RunJob:
 
     def _fitted_guesses(self, posterior: RunPosterior) -> Iterator[Hypothesis]:
         """Each as it is written, under whichever reading fits best."""
-        for readings in self.question.readings:
-            fitted = (posterior.weighed(Form(without_labels(tree), 0.0), excess=1.0) for tree in readings)
+        for guess in self.question.guesses:
+            fitted = (posterior.weighed(Form(without_labels(tree), 0.0), excess=1.0) for tree in guess.trees)
             if hypotheses := list(filter(None, fitted)):
                 yield min(hypotheses, key=lambda each: each.bits)
 

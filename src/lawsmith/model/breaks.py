@@ -5,13 +5,13 @@ between the rows. A join is held where its two pieces meet, as in Hudson's segme
 """
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.cases import JOINED, cases_of, has_cases, with_pieces
+from lawsmith.expressions.inverse import solved
 from lawsmith.expressions.operators import Code
 from lawsmith.expressions.tree import (
     Node,
@@ -19,12 +19,12 @@ from lawsmith.expressions.tree import (
     constants,
     num,
     postorder,
-    powers_of,
     substitute,
     transform,
     var,
     variables,
     with_constants,
+    with_value,
 )
 from lawsmith.expressions.values import values
 from lawsmith.kernels.evaluate import trace
@@ -62,7 +62,7 @@ def breaks_of(tree: Node) -> list[Break]:
             continue
         test = call("sub", *node.args[:2]) if node.op == "where" else node.args[0]
         for leaf in constants(test) if variables(test) else ():
-            if along := _solved(test, leaf, num(0)):
+            if along := solved(test, leaf, num(0)):
                 found.setdefault(leaf.label, Break(leaf.label - 1, along, node if node.label else None))
     return sorted(found.values(), key=lambda each: _value(tree, each))
 
@@ -80,7 +80,7 @@ def with_breaks_placed(data: Data, likelihood: Likelihood, tree: Node) -> Node:
         if value is None:
             tree = _as_jump(tree, this)
             value = _best_gap(data, likelihood, tree, this)
-        tree = _with_value(tree, place, value)
+        tree = with_value(tree, place, value)
     return tree
 
 
@@ -194,7 +194,7 @@ def _mismatch(data: Data, likelihood: Likelihood, tree: Node, this: Break) -> tu
     along, at, below, above = this.join.args
     near = np.argsort(np.abs(_on_rows(data, this.along) - _value(tree, this)))[:_NEAR_ROWS]
     for column in variables(along):
-        if moved := _solved(along, var(column), at):
+        if moved := solved(along, var(column), at):
             columns = [moved if other == column else var(other) for other in range(len(data.X))]
             difference = substitute(call("sub", below, above), columns)
             if at in constants(difference):
@@ -214,35 +214,6 @@ def _meeting_place(data: Data, likelihood: Likelihood, tree: Node, this: Break) 
     noise = root_mean_square(likelihood.errors(_on_rows(data, tree)))
     meets = math.sqrt(squares / min(data.count, _NEAR_ROWS)) < noise + _MEETING
     return value if meets and along.min() < value < along.max() else None
-
-
-def _solved(tree: Node, leaf: Node, wanted: Node) -> Node | None:
-    """What the leaf must be for the tree to equal `wanted`; None unless each step can be undone."""
-    while tree != leaf:
-        holders = [place for place, arg in enumerate(tree.args) if leaf in postorder(arg)]
-        undone = next(_undone(tree, holders[0], wanted), None) if len(holders) == 1 else None
-        if undone is None:
-            return None
-        tree, wanted = tree.args[holders[0]], undone
-    return wanted
-
-
-def _undone(node: Node, place: int, wanted: Node) -> Iterator[Node]:
-    other = node.args[-1 - place]
-    if node.op in ("add", "mul"):
-        yield call("sub" if node.op == "add" else "div", wanted, other)
-    elif node.op in ("sub", "div"):
-        yield (
-            call(node.op, other, wanted)
-            if place
-            else call("add" if node.op == "sub" else "mul", wanted, other)
-        )
-    elif node.op in ("neg", "log"):
-        yield call("neg" if node.op == "neg" else "exp", wanted)
-    elif node.op == "log10":
-        yield call("pow", num(10), wanted)
-    elif not place and any(powers := powers_of(node)):
-        yield call("pow", wanted, num(1 / powers[0]))
 
 
 def _numbered(tree: Node) -> Node:
@@ -270,12 +241,6 @@ def _as_jump(tree: Node, this: Break) -> Node:
 
 def _value(tree: Node, this: Break) -> float:
     return constants(tree)[this.place].value
-
-
-def _with_value(tree: Node, place: int, value: float) -> Node:
-    leaves = constants(tree)
-    leaves[place] = leaves[place]._replace(value=value)
-    return with_constants(tree, leaves)
 
 
 def _on_rows(data: Data, tree: Node) -> Floats:

@@ -65,16 +65,21 @@ class Hypothesis(NamedTuple):
         saving = self.form_bits - (general.form_bits + _LOST_BITS * lost)
         oddness = (self.prior_bits - self.form_bits) - (general.prior_bits - general.form_bits)
         is_odder = round(oddness) > _LOST_BITS * (lost > 1)
-        if lost <= 0 or saving <= 0 or is_odder or _numbers(self.candidate) - _numbers(general.candidate):
+        if (
+            lost <= 0
+            or saving <= 0
+            or is_odder
+            or _numbers(self.candidate.tree) - _numbers(general.candidate.tree)
+        ):
             return self
         return self._cheaper(saving)
 
-    def as_guess(self, count: int) -> "Hypothesis":
+    def as_guess(self, count: int, typed: Node) -> "Hypothesis":
         """The user's `count` guesses are together as likely as a common curve.
 
-        Exact numbers keep their price, since they may have been read off these very rows.
+        Exact numbers that were `typed` keep their price, since they may have been read off these very rows.
         """
-        numbers = sum(number_bits(value) for value in _numbers(self.candidate) if value != 1)
+        numbers = sum(number_bits(value) for value in _numbers(typed) if value != 1)
         saving = max(self.prior_bits - (_GUESS_BITS + math.log2(count) + numbers), 0.0)
         return self._cheaper(saving)._replace(is_guess=True)
 
@@ -84,8 +89,8 @@ class Hypothesis(NamedTuple):
         )
 
 
-def _numbers(candidate: Candidate) -> Counter[float]:
-    return Counter(node.value for node in postorder(candidate.tree) if node.op == "num")
+def _numbers(tree: Node) -> Counter[float]:
+    return Counter(node.value for node in postorder(tree) if node.op == "num")
 
 
 class _Fit(NamedTuple):

@@ -1,7 +1,7 @@
 """The posterior over the forms of y = f(x), in which equal writings count once."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -79,11 +79,11 @@ class Posterior:
             weighed[key] = self._tried.get(key)
         return [hypothesis for hypothesis in weighed.values() if hypothesis]
 
-    def add_guesses(self, guesses: Sequence[Candidate]) -> None:
+    def add_guesses(self, guesses: Mapping[Candidate, Node]) -> None:
         """One in cases keeps its usual price, or its jump would beat the same pieces joined."""
-        for guess in guesses:
+        for guess, typed in guesses.items():
             if (weighed := self.add([guess])) and not has_cases(guess.tree):
-                self._tried[skeleton(guess.tree), None] = weighed[0].as_guess(len(guesses))
+                self._tried[skeleton(guess.tree), None] = weighed[0].as_guess(len(guesses), typed)
 
     def _weigh(self, candidate: Candidate) -> Hypothesis | None:
         if (key := (candidate.tree, candidate.family)) not in self._weighed:
@@ -210,10 +210,10 @@ def _exact_coefficients(tree: Node) -> int:
 
 def _is_better_written(hypothesis: Hypothesis, twin: Hypothesis) -> bool:
     def merit(each: Hypothesis) -> tuple[bool, bool, bool, float]:
-        """A named curve is best, then the user's guess, a scaling form, and the shortest formula."""
+        """The user's guess is best, then a named curve, a scaling form, and the shortest formula."""
         family = each.candidate.family
         is_named = family is not None and family.name != SCALING_FORM
-        return is_named, each.is_guess, bool(family), 0.0 if family else -each.candidate.bits
+        return each.is_guess, is_named, bool(family), 0.0 if family else -each.candidate.bits
 
     return merit(hypothesis) > merit(twin) and hypothesis.candidate.parameters == twin.candidate.parameters
 

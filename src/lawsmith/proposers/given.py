@@ -1,6 +1,5 @@
 """Formulas that are known beforehand: the constant, guesses, templates, and what the first pass put aside."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,11 +9,12 @@ from lawsmith.contexts.formula import Context
 from lawsmith.engine.task import Task
 from lawsmith.expressions.operators import Code
 from lawsmith.expressions.simplify import simplify
-from lawsmith.expressions.tree import Node, call, const, postorder, transform, variables
+from lawsmith.expressions.tree import Node, const, variables
 from lawsmith.kernels.fit import fit, fit_packed
 from lawsmith.kernels.program import LABEL, OP, VALUE, Program
 from lawsmith.model.candidate import measure
 from lawsmith.model.data import Data, balanced_weights
+from lawsmith.model.equivalents import conventional
 from lawsmith.model.fit import CLOSE
 from lawsmith.model.judge import Judge, Offers, Snapshot
 from lawsmith.model.polish import thawed
@@ -25,6 +25,7 @@ _STARTS, _FINALISTS, _ROWS = (
     256,
 )  # random starts for a template's constants, and the rows that they fit
 _FIRST_FIT, _SECOND_FIT = 25, 400  # iterations for all starts, and for the finalists
+_TIED = 1.0001  # a ratio of sums of squares
 _NODE_ROW_WORK = 1.2e-8
 # How starting values are drawn. Shares are of all starts.
 _POWERS = (-3, -2, -1, -1, -1, 0, 0, 0, 1, 1, 2)  # of a column's size
@@ -50,7 +51,8 @@ def guesses(context: Context, trees: Sequence[Node]) -> list[Task]:
 
 def template(context: Context, tree: Node) -> list[Task]:
     return [
-        context.task(many_starts, tree=tree, rng=rng)._replace(proposer="given") for rng in context.rngs(2)
+        context.task(_from_many_starts, tree=tree, rng=rng)._replace(proposer="given")
+        for rng in context.rngs(2)
     ]
 
 
@@ -79,43 +81,34 @@ def _guessed(data: Data, snapshot: Snapshot, trees: Sequence[Node]) -> Offers:
     return judge.offers
 
 
-def many_starts(data: Data, snapshot: Snapshot, tree: Node, rng: np.random.Generator) -> Offers:
-    """Fit the named constants from random starts on the scales that the data suggest."""
-    judge, program = Judge(data, snapshot), data.space.encode(tree)
+def _from_many_starts(data: Data, snapshot: Snapshot, tree: Node, rng: np.random.Generator) -> Offers:
+    judge, (best, work) = Judge(data, snapshot), best_of_many_starts(data, snapshot.weights, tree, rng)
+    judge.offer_all([best], eager=True)
+    judge.offers.work += work
+    return judge.offers
+
+
+def best_of_many_starts(
+    data: Data, weights: Floats, tree: Node, rng: np.random.Generator
+) -> tuple[Node, float]:
+    """Fit the named constants from random starts on the scales that the data suggest. Return the work too."""
+    program = data.space.encode(tree)
     named = (program[:, OP] == Code.CONST) & (program[:, LABEL] > 0)
     labels = program[named, LABEL].astype(int)
     programs = np.tile(program, (_STARTS if named.any() else 1, 1, 1))
     starts = _starting_values(data, variables(tree), (len(programs) - 1, labels.max(initial=0) + 1), rng)
     programs[1:, named, VALUE] = starts[:, labels]
-    weights = snapshot.weights if rng.random() < 1 - _BALANCED_SHARE else balanced_weights(data)
+    first_weights = weights if rng.random() < 1 - _BALANCED_SHARE else balanced_weights(data)
     rows, bounds = (
-        data.head(min(data.count, _ROWS), weights),
+        data.head(min(data.count, _ROWS), first_weights),
         np.arange(len(programs) + 1) * len(program),
     )
     errors = fit_packed(programs.reshape(-1, 3), bounds, rows, _FIRST_FIT, 1e-5)
-    rows = data.head(min(data.count, 4 * _ROWS), snapshot.weights)
+    rows = data.head(min(data.count, 4 * _ROWS), weights)
     finalists, errors = fit(list(programs[np.argsort(errors)[:_FINALISTS]]), rows, _SECOND_FIT, 1e-12)
-    # Where signs can be traded, as in (x/s)**2, a scientist expects the positive ones.
-    negatives = np.array([(finalist[named, VALUE] < 0).sum() for finalist in finalists])
-    best = finalists[int(np.argmin(np.log(errors + 1e-26) + 1e-4 * negatives))]
-    judge.offer_all([_with_least_phases(data.space.decode(best))], eager=True)
-    judge.offers.work += _NODE_ROW_WORK * programs.size / 3 * _ROWS
-    return judge.offers
-
-
-def _with_least_phases(tree: Node) -> Node:
-    """A start may lie thousands of turns away. A constant that also stands elsewhere is more than a phase."""
-    nodes = postorder(tree)
-
-    def reduced(term: Node) -> Node:
-        if term.op in ("add", "sub"):
-            return term._replace(args=tuple(map(reduced, term.args)))
-        is_phase = term.op == "const" and nodes.count(term) == 1
-        return term._replace(value=math.remainder(term.value, math.tau)) if is_phase else term
-
-    return transform(
-        tree, lambda node: call(node.op, reduced(*node.args)) if node.op in ("sin", "cos") else node
-    )
+    ties = np.flatnonzero(errors <= _TIED * errors.min() + 1e-26)
+    best = conventional(data, [data.space.decode(finalists[place]) for place in ties])
+    return best, _NODE_ROW_WORK * programs.size / 3 * _ROWS
 
 
 def _starting_values(

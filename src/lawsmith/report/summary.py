@@ -111,7 +111,8 @@ def _guess_facts(guesses: Sequence[Formula]) -> Iterator[Fact]:
     for place, guess in enumerate(guesses, 1):
         if not math.isnan(guess.probability):
             label = f"Your guess {place}" if len(guesses) > 1 else "Your guess"
-            yield Fact(label, [f"probability {probability_text(guess.probability)}"])
+            fitted = guess.constants[: len(constants(guess.tree))]
+            yield Fact(label, [f"probability {probability_text(guess.probability)}", *map(str, fitted)])
 
 
 def _rival_facts(rivals: Sequence[Formula | Law]) -> Iterator[Fact]:

@@ -1,7 +1,7 @@
 """From a search's candidates to Formulas: the user's units, errors, the verdict and the outliers."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from lawsmith.model.pinning import with_exact
 from lawsmith.model.uncertainty import ERROR_ROWS, Uncertainty, given_pins, uncertainty, without_dust
 from lawsmith.results.formula import Formula
 from lawsmith.results.frame import Frame
-from lawsmith.results.naming import Label
+from lawsmith.results.given import Given
 from lawsmith.results.scatter_reading import ScatterReader
 from lawsmith.results.verdict import verdict
 from lawsmith.results.writing import write
@@ -64,17 +64,17 @@ class Assessor:
             table, self.likelihood, frame.conversions[-1], best, self.best.parameters, noiseless
         )
 
-    def formula(self, candidate: Candidate) -> Formula:
+    def formula(self, candidate: Candidate, given: Given | None = None) -> Formula:
+        """A guess is `given`."""
         table, likelihood, frame = self.table, self.likelihood, self.frame
+        is_exact = candidate.exactness == Exactness.TO_ARITHMETIC
         # `tree` is over the user's columns. `inner` is over coherent ones, but has the same constants.
-        if table.space.has_template:  # its constants keep their meaning, so no conversion merges with them
-            inner = self.plain(candidate.tree)
-            tree, name = frame.outward(inner, None), None
-            labels: Mapping[int, Label] = {
-                n: Label(label, is_users=True) for n, label in enumerate(self.labels, 1)
-            }
+        if table.space.has_template:
+            given = Given(self.plain(candidate.tree), frame, self.labels)
+        if given:  # its constants keep their meaning, so no conversion merges with them
+            given = given._replace(tree=without_dust(given.tree)) if is_exact else given
+            tree, name, inner = given.written, None, self.plain(candidate.tree)
         else:
-            # A guess is not on the front, and stays as the user wrote it.
             tree, name, labels = write(candidate, table, frame, may_rewrite=candidate in self.front)
             tree = with_exact(tree, [1.0]) if table.space.shape else tree  # a factor that is pinned at 1
             inner = frame.inward(tree)
@@ -85,11 +85,10 @@ class Assessor:
             lack = drifting(table, likelihood, candidate.tree, prediction)
         level, spare_rows = self._level(candidate.tree, prediction, len(leaves), lack)
         errors, lone, correlations, leverage = self._uncertainty(inner, level, prediction)
-        if candidate.exactness == Exactness.TO_ARITHMETIC:
-            tree, inner = without_dust(tree), without_dust(inner)
-        if table.space.has_template:
-            numbers, references = frame.in_coherent_units.describe_numbers(inner, errors, lone, labels)
+        if given:
+            numbers, references = given.describe_numbers(errors, lone)
         else:
+            tree = without_dust(tree) if is_exact else tree
             numbers, references = frame.describe_numbers(tree, errors, lone, labels)
         loss = likelihood.loss(prediction) / (factor if isinstance(likelihood, Gaussian) else 1.0)
         residuals = (table.y - prediction)[self._some] / factor

@@ -21,7 +21,7 @@ from lawsmith.results.formula import Formula
 
 _LEAST_ODDS = 0.01  # beside the best: a rival that is less probable moves no bound
 PLAUSIBLE_ODDS = 0.1  # of a kind of noise, for the errors to allow for it
-_FULL_ODDS = 0.3  # a rival that is less probable widens them only in proportion
+_FULL_ODDS = 0.3  # a rival or kind of noise that is less probable widens them only in proportion
 _SAME_EFFECT = 0.3  # how much two constants' effects on the rows may differ, if they are one quantity
 
 
@@ -36,8 +36,8 @@ def averaged(best: Formula, rivals: Sequence[Formula], refits: Sequence[Formula]
     shares = np.array([form.probability for form in forms]) / sum(form.probability for form in forms)
     distance = np.hypot.reduce(np.sqrt(shares) * [root_mean_square(curve - curves[0]) for curve in curves])
     full = _FULL_ODDS * best.probability or 1.0
-    others = [(each, 1.0) for each in refits]
-    others += [(each, min(each.probability / full, 1.0)) for each in rivals if _extends(each, best)]
+    comparable = [*refits, *(each for each in rivals if _extends(each, best))]
+    others = [(each, min(each.probability / full, 1.0)) for each in comparable]
     # `predict` is given only the columns of the best.
     usable = tuple(form for form in forms if {*form.columns} <= {*best.columns})
     return replace(

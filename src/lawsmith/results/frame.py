@@ -12,7 +12,7 @@ from lawsmith.arrays import Floats
 from lawsmith.dimensions.convert import Conversion
 from lawsmith.dimensions.groups import Span
 from lawsmith.dimensions.system import coherent
-from lawsmith.dimensions.units import Unit, parse_unit
+from lawsmith.dimensions.units import Unit, parse_unit, unknown_unit
 from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension, product
 from lawsmith.expressions.numbers import closed_form, is_short, tidied
 from lawsmith.expressions.simplify import length, shortest
@@ -46,15 +46,19 @@ class Frame:
     texts: Mapping[str, str] = field(default_factory=dict)  # the columns' units as the user wrote them
     own_zero: bool = False  # a target in °C is left on its scale
     own_zeros: frozenset[int] = frozenset()  # and so are these inputs
+    # The units of a template's constants, by label, if it holds its own conversions. Only zeros then move.
+    stated: Mapping[int, str] | None = None
     # Where an unknown unit is a product of other columns' units, as a rate's is: their powers.
     derived: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
 
     @cached_property
     def conversions(self) -> list[Conversion]:
         """The inputs', then the target's."""
-        *inputs, target = coherent([*self.units, self.target_unit])
-        inputs = [Conversion() if i in self.own_zeros else each for i, each in enumerate(inputs)]
-        return [*inputs, Conversion(target.factor) if self.own_zero else target]
+        found = coherent([*self.units, self.target_unit])
+        if self.stated is not None:
+            found = [Conversion(1.0, offset / factor) for factor, offset in found]
+        kept = [*(column in self.own_zeros for column in range(len(self.names))), self.own_zero]
+        return [Conversion(each.factor) if keeps else each for each, keeps in zip(found, kept, strict=True)]
 
     def for_target(self, y: Floats) -> "Frame":
         """Values such as 1e-9 °C would be lost beside 273.15, so they are left on their own scale."""
@@ -62,15 +66,6 @@ class Frame:
         return (
             replace(self, own_zero=True) if offset and factor * np.abs(y).max() < _SWAMPED * offset else self
         )
-
-    def for_template(self, tree: Node) -> "Frame":
-        """A free term takes up the zero of °C, so T0 in `T0 + A*exp(-k*t)` can be a reading."""
-        nodes = postorder(tree)
-        free = any(term.op == "const" and nodes.count(term) == 1 for term in _terms(tree))
-        reading = free and self.conversions[-1].factor == 1 and self._is_a_reading(tree)
-        celsius = (i for i, each in enumerate(self.conversions[:-1]) if each.offset and each.factor == 1)
-        broken = frozenset(i for i in celsius if _is_only_beside_breaks(var(i), nodes))
-        return replace(self, own_zero=self.own_zero or reading, own_zeros=broken)
 
     @property
     def dimensions(self) -> tuple[Dimension | None, ...]:
@@ -156,10 +151,10 @@ class Frame:
                 return node._replace(args=args), factors[0] * factors[1] ** (1 if node.op == "mul" else -1)
             if node.op in ("add", "sub", "neg") and len(set(factors)) == 1:
                 return node._replace(args=args), factors[0]
-            return node._replace(args=tuple(map(_followed_by, args, factors))), 1.0
+            return node._replace(args=tuple(map(followed_by, args, factors))), 1.0
 
         (bare, factor), target = split(tree), self.conversions[-1]
-        scaled = _followed_by(bare, factor / target.factor)
+        scaled = followed_by(bare, factor / target.factor)
         return call("sub", scaled, num(tidied(target.offset / target.factor))) if target.offset else scaled
 
     def describe_numbers(
@@ -175,8 +170,11 @@ class Frame:
         text, where rounding to the usual, larger errors could spoil the fit.
         """
         nodes, (physical, written) = postorder(tree), self._assignments(tree)
-        units = self._units_of_numbers(tree, physical, written)
         numbers, described = constants(tree), []
+        if self.stated is None:
+            units = self._units_of_numbers(tree, physical, written)
+        else:
+            units = {leaf: self.stated.get(leaf.label, "") for leaf in numbers}
         for leaf, error, lone in zip(numbers, errors, lone_errors, strict=True):
             value, unit = leaf.value, units.get(leaf, "")
             constant = Constant(value, error, unit, digits_for(value, lone), match=match(value, error, unit))
@@ -216,7 +214,7 @@ class Frame:
             if node.op in ("const", "num") and (dimension or (node.op == "const" and _is_scaled(symbols))):
                 units[node] = str(symbols)
         if self._is_a_reading(tree):
-            units |= {term: str(self.target_unit) for term in _terms(tree) if term.op == "const"}
+            units |= {term: str(self.target_unit) for term in terms_of(tree) if term.op == "const"}
         for node in (nodes := postorder(tree)):  # in T - T_mid, T_mid is a point on the column's scale
             if (
                 node.op == "where"
@@ -245,7 +243,9 @@ class Frame:
         if not self.target_unit or not self.target_unit.offset:
             return False
         dimensions = [self.dimensions[i] for i in variables(tree)]
-        return self.target_unit.dimension not in dimensions and all(term.op != "num" for term in _terms(tree))
+        return self.target_unit.dimension not in dimensions and all(
+            term.op != "num" for term in terms_of(tree)
+        )
 
     def _assignments(self, tree: Node) -> tuple[Assignment, Assignment]:
         """By physical dimension, which says whether a number has a unit; and by symbol, which names it."""
@@ -254,12 +254,10 @@ class Frame:
         pairs = [*zip(self.names, self.units, strict=True), (self.target, self.target_unit)]
         sides = []
         for side in ("dimension", "symbols"):
-            named = {
-                name: getattr(unit, side) if unit else Dimension({f"[{name}]": 1}) for name, unit in pairs
-            }
+            named = {name: getattr(unit or unknown_unit(name), side) for name, unit in pairs}
             for name, powers in self.derived.items():
                 named[name] = product([named[other] for other in powers], powers.values())
-            dimensions = [_without_radians(named[name]) for name, _ in pairs]
+            dimensions = [without_radians(named[name]) for name, _ in pairs]
             sides.append(assign(tree, dimensions[:-1], dimensions[-1] if self.target is not None else None))
         return sides[0], sides[1]
 
@@ -279,7 +277,7 @@ def digits_for(value: float, error: float) -> int:
     return max(first - last + 1, 2)
 
 
-def _without_radians(symbols: Dimension) -> Dimension:
+def without_radians(symbols: Dimension) -> Dimension:
     """They are pure numbers, and g/L is in 1/s² though it equals the square of a rate in rad/s."""
     return Dimension({name: power for name, power in symbols.exponents.items() if name not in ("rad", "sr")})
 
@@ -304,16 +302,8 @@ def _place_and_column(node: Node) -> tuple[Node, Node] | None:
     return min(node.args[:2]), max(node.args[:2])
 
 
-def _is_only_beside_breaks(column: Node, nodes: list[Node]) -> bool:
-    """Whether a template with a break only sets the column against constants, which can take up its zero."""
-    places = [pair[0] for pair in map(_place_and_column, nodes) if pair and pair[1] == column]
-    ops = {node.op for node in nodes}
-    is_paired = nodes.count(column) == len(places) == sum(node in places for node in nodes)
-    return is_paired and "hole" not in ops and bool(ops & {"where", "step", "min", "max"})
-
-
-def _terms(tree: Node) -> list[Node]:
-    return [term for arg in tree.args for term in _terms(arg)] if tree.op in ("add", "sub") else [tree]
+def terms_of(tree: Node) -> list[Node]:
+    return [term for arg in tree.args for term in terms_of(arg)] if tree.op in ("add", "sub") else [tree]
 
 
 def _written_length(tree: Node, fitted: int) -> float:
@@ -335,7 +325,7 @@ def _scaled(tree: Node, factor: float, divide: bool) -> Node:
     return call("div", tree, num(tidied(factor))) if divide else call("mul", num(tidied(factor)), tree)
 
 
-def _followed_by(tree: Node, factor: float) -> Node:
+def followed_by(tree: Node, factor: float) -> Node:
     """The factor comes last, apart from a leading constant, and as /3.6 rather than *0.2777…."""
     if tidied(factor) == 1:
         return tree

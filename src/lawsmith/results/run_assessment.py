@@ -24,7 +24,7 @@ from lawsmith.results.assessment import error_level, excess_over_bars, reduced_c
 from lawsmith.results.equation import APPROXIMATE, EXACT, WITHIN_NOISE
 from lawsmith.results.formula import Formula
 from lawsmith.results.frame import Frame
-from lawsmith.results.naming import Label
+from lawsmith.results.given import Given
 from lawsmith.results.run_writing import written
 from lawsmith.results.runs import Matrix, Run, RunFormula, Variation
 from lawsmith.results.scatter_reading import ScatterReader
@@ -64,10 +64,7 @@ class RunAssessor:
         errors, correlations = typical_errors(hypothesis.effects, arrow, level)
         lone = lone_errors(hypothesis.effects, lines, level, errors)
         if data.space.has_template:
-            inner = self.plain(hypothesis.form.tree)
-            numbers, references = frame.in_coherent_units.describe_numbers(
-                inner, errors, lone, writing.labels
-            )
+            numbers, references = self._template(hypothesis).describe_numbers(errors, lone)
         else:
             numbers, references = frame.describe_numbers(tree, errors, lone, writing.labels)
         factor = frame.conversions[-1].factor
@@ -103,8 +100,10 @@ class RunAssessor:
     def _written(self, hypothesis: Hypothesis) -> tuple[Writing, Hypothesis]:
         if not self.data.space.has_template:
             return written(self.weigher, hypothesis, self.frame)
-        labels = {n: Label(name, is_users=True) for n, name in enumerate(self.template_names, 1)}
-        return Writing(self.frame.outward(self.plain(hypothesis.form.tree), None), None, labels), hypothesis
+        return Writing(self._template(hypothesis).written), hypothesis
+
+    def _template(self, hypothesis: Hypothesis) -> Given:
+        return Given(self.plain(hypothesis.form.tree), self.frame, self.template_names)
 
     def _freedom_by_row(self, lines: Floats, arrow: Arrow) -> Floats:
         """One less each row's leverage."""

@@ -1,12 +1,12 @@
 """Which of the search's formulas are weighed against each other, for the final choice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from lawsmith.archives.formulas import FormulaArchive
 from lawsmith.arrays import Floats
-from lawsmith.expressions.tree import size
+from lawsmith.expressions.tree import Node, size
 from lawsmith.model.candidate import Candidate
 from lawsmith.model.evidence import misfit_kernels
 from lawsmith.model.hypothesis import rounding_floor
@@ -36,7 +36,9 @@ def is_beyond_doubt(archive: FormulaArchive) -> bool:
     return is_sure and archive.likelihood.length(best.bits, best.parameters, spread) < 0
 
 
-def posterior_of(archive: FormulaArchive, thorough: bool, guesses: Sequence[Candidate] = ()) -> Posterior:
+def posterior_of(
+    archive: FormulaArchive, thorough: bool, guesses: Mapping[Candidate, Node] | None = None
+) -> Posterior:
     """Over the front alone or, if `thorough`, also the population and the best forms' alternatives."""
     data, front = archive.data, archive.front
     # Many rows would have shown a misfit, and no change of prior can then save a formula that is far behind.
@@ -57,7 +59,7 @@ def posterior_of(archive: FormulaArchive, thorough: bool, guesses: Sequence[Cand
         candidates += sorted(front, key=front.rank)[: round(share * _FROM_FRONT)]
         candidates += _promising(archive, round(share * _FROM_POPULATION))
     posterior.add(each for each in candidates if each.length(archive.likelihood) <= limit)
-    posterior.add_guesses(guesses)
+    posterior.add_guesses(guesses or {})
     if thorough and not data.space.has_template:
         posterior.explore(round(share * _TRIALS))
     return posterior

@@ -1,6 +1,6 @@
 """After the search: weigh its formulas, and fit those to be shown on all of the table's rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -31,10 +31,10 @@ def final_fit(
     archive: FormulaArchive,
     table: Data,
     likelihood_for: Callable[[Data], Likelihood],
-    guesses: list[Candidate],
+    guesses: Mapping[Candidate, Node],
     hurry: bool,
 ) -> ParetoFront:
-    """`table` is the archive's own data, unless that was a sample of it."""
+    """`table` is the archive's own data, unless that was a sample of it. `guesses` map to what was typed."""
     sample, posterior = archive.data, None
     if not archive.front.best.exactness and not hurry:
         _tidy(archive)
