@@ -180,3 +180,25 @@ def test_a_thousand_among_whole_numbers_is_ambiguous(sep, mark, first):
 )
 def test_a_point_is_decimal_where_the_file_shows_it(text):
     assert read(text)["y"].iloc[-1] == 1.05
+
+
+def test_a_first_column_called_hash_does_not_make_the_names_a_comment():
+    numbered = "".join(f"{n},{line}\n" for n, line in enumerate(CSV.split(), 1))
+    assert list(read(f"Spring,steel,lab\n\n#,t,v\n{numbered}")) == ["#", "t", "v"]
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "errors"),
+    [
+        ("v (V) ± 0.2", "V", [0.2] * 4),
+        ("v (±0.2 V)", "V", [0.2] * 4),
+        ("v / V (+/- 0.2)", "V", [0.2] * 4),
+        ("v (V ± 0.2)", "V", [0.2] * 4),
+        ("v [V] ± 5 mV", "V", [0.005] * 4),
+        ("v ± 2%", None, [0.02 * v for v in V]),
+    ],
+)
+def test_one_error_for_a_column_may_stand_in_its_name(name, unit, errors):
+    frame = read(f"t,{name}\n{CSV}")
+    assert (frame.attrs["bars"], frame.attrs["units"].get("v")) == ({"v": "v_err"}, unit)
+    assert (list(frame.v), list(frame.v_err)) == (V, pytest.approx(errors))

@@ -148,3 +148,16 @@ def test_units_option():
     for text in ("kg", "m=", "m=kg v=m/s", "m=kg;v=m/s", "m=kg, m=g"):
         with pytest.raises(LawsmithError):
             parse_units_option(text)
+
+
+def test_readings_below_a_limit_are_gaps_and_do_not_make_text_of_a_column():
+    cells = [*map(str, range(10, 2, -1)), "<0.5", "< 0.5", "ND", "BLQ"]
+    table = numeric_table({"t": np.arange(12.0), "c": np.array(cells, object)}, require=["c"])
+    assert table.column("c").tolist() == list(range(10, 2, -1))
+
+
+def test_a_sparse_column_goes_only_if_a_fuller_input_stands_before_it():
+    x = np.arange(12.0)
+    sparse = np.where(x % 3, np.nan, 20 + x / 10)
+    assert numeric_table({"x": x, "y": x, "room": sparse}, require=["y"]).values.shape == (2, 12)
+    assert numeric_table({"dose": sparse, "x": x, "y": x}, require=["y"]).values.shape == (3, 4)

@@ -1,20 +1,52 @@
 """A column of cells such as `1.23 ± 0.04`, as a column of values and a column of errors."""
 
 import math
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lawsmith.arrays import Floats
 from lawsmith.tables.cells import decimal_mark, is_gap
-from lawsmith.tables.notation import Bar, to_bar, to_number
+from lawsmith.tables.measure import bar_factor
+from lawsmith.tables.names import split_header, unit_for
+from lawsmith.tables.notation import PLUS_MINUS, Bar, to_bar, to_number
 
 _SAMPLE = 200  # cells that settle whether a column has bars
+_NAMED_BAR = re.compile(rf",? ?(?:{PLUS_MINUS}) ?(\d{{1,9}}(?:[.,]\d{{1,9}})?)([^()\[\]]{{0,20}})")
 
 
 class Split(NamedTuple):
     values: Any  # cells that are still to be read, as any other column's are
     errors: Any  # float64, in the values' unit; NaN where a cell has no bar
     notes: list[str]
+
+
+class NamedBar(NamedTuple):
+    """One error for a whole column, from its name."""
+
+    size: float
+    unit: str
+
+    def errors(self, name: str, values: Floats, unit: str | None) -> Floats:
+        if self.unit == "%" != unit:
+            return self.size / 100 * np.abs(values)
+        factor = bar_factor(f"the ± in {name}", self.unit, name, unit) if self.unit and unit else 1.0
+        return np.full(len(values), factor * self.size)
+
+
+def split_named_bar(name: str) -> tuple[str, NamedBar | None]:
+    """`V (V) ± 0.2` and `V (±0.2 V)` as `V (V)` and the error."""
+    if not (match := _NAMED_BAR.search(name)):
+        return name, None
+    rest = re.sub(r"\s*(\(\s*\)|\[\s*\])", "", name[: match.start()] + name[match.end() :]).strip()
+    written = match[2].strip()
+    unit = unit_for(rest, written) if written else ""
+    if unit is None or not rest or not (size := _size(match[1], ".")):
+        return name, None
+    if unit not in ("", "%") and not split_header(rest).bracket:
+        rest = f"{rest} ({written})"
+    return rest, NamedBar(size, unit)
 
 
 def split_bars(name: str, cells: Any, mark: str | None = None, unit: str | None = None) -> Split | None:

@@ -24,6 +24,7 @@ _TEXT_SAMPLE = 2000  # cells that settle whether a long column is text
 
 _SPREADSHEET_ERROR = r"#[a-z/0]+[!?]?(?<=[a!?])"  # such as #DIV/0! and #N/A
 _GAP = re.compile(rf"|[-–—.?*]+|[-+]?nan|na|n/a|n\.a\.|<na>|null|none|missing|{_SPREADSHEET_ERROR}", re.I)
+_PAST_LIMIT = re.compile(r"[<>≤≥].{1,20}|n\.?d\.?|b[ld][qld]|l?lo[dq]", re.I)  # of detection, say
 _WITH_UNIT = re.compile(r"([-+−]?[\d.,]{1,40}(?:[eE][-+]?\d+| ?[x×] ?10\^[-+]?\d+)?)\s?([^\d\s.,].{0,20})")
 _ANSWERS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _LABEL = re.compile(r"[\W_]*[^\W\d_]")
@@ -102,7 +103,7 @@ def read_column(
     numbers = values[~np.isnan(values)]
     if strays and len(strays) >= len(numbers):
         return Column(None)
-    if _are_labels(len(strays), numbers):
+    if _are_labels(sum(not _PAST_LIMIT.fullmatch(word) for _, word in strays), numbers):
         example = quoted([strays[0][1]])
         share = f"{len(strays):,} words, such as {example}, among {counted(len(numbers), 'number')}"
         return Column(None, [f"Column {name!r} has {share}, so it counts as text."])

@@ -46,7 +46,7 @@ def find_names(layout: Layout, above: list[Row], lines: list[str], line: int | N
     if line:
         near = [row for row in above if row.line == line]
     else:
-        plain = [row for row in above if not row.comment][-_REACH:]
+        plain = [row for row in above if not row.comment or _counts_rows(row, layout)][-_REACH:]
         # A plain line of names wins over comments, however many lie between it and the numbers.
         near = plain if plain and fit(plain[-1]) else above[-_REACH:]
     fitting = [names for row in near if (names := fit(row))]
@@ -62,6 +62,11 @@ def find_names(layout: Layout, above: list[Row], lines: list[str], line: int | N
         layout.header = fitting[-1]
     elif near and (line or not (fit(near[-1]) or any(map(is_number, near[-1].cells)))):
         layout.misfit = near[-1]
+
+
+def _counts_rows(row: Row, layout: Layout) -> bool:
+    """Whether the sign that would make it a comment is the name of a column."""
+    return row.cells[0] == "#" and len(row.cells) == layout.width and not layout.spaced
 
 
 def _are_bare_units(cells: list[str]) -> bool:

@@ -13,7 +13,7 @@ from lawsmith.arrays import Floats
 from lawsmith.dimensions.carried import fingerprints
 from lawsmith.dimensions.units import means_unknown
 from lawsmith.errors import LawsmithError
-from lawsmith.tables.bars import split_bars
+from lawsmith.tables.bars import split_bars, split_named_bar
 from lawsmith.tables.columns import to_column
 from lawsmith.tables.markup import unmarked
 from lawsmith.tables.names import Header, difference_unit, header_units, split_header, unit_for
@@ -59,7 +59,8 @@ def to_frame(sheet: Sheet, choices: Choices, keep_text: bool) -> Any:
     import pandas as pd
 
     notes = list(sheet.notes)
-    names, units, headers = _names_and_units(sheet, choices.names, notes)
+    bare, named_bars = zip(*map(split_named_bar, sheet.names), strict=True) if sheet.names else ((), ())
+    names, units, headers = _names_and_units(sheet._replace(names=list(bare)), choices.names, notes)
     columns = joined(dict(zip(names, sheet.columns, strict=True)), notes)
     kept: dict[str, Any] = {}
     texts, bars, beyond_gap = list[str](), dict[str, str](), False
@@ -85,6 +86,8 @@ def to_frame(sheet: Sheet, choices: Choices, keep_text: bool) -> Any:
             kept[name] = values
             if unit:
                 units[name] = unit
+            if errors is None and named_bars and named_bars[place] and values.dtype == float:
+                errors = named_bars[place].errors(name, values, unit)
             if errors is not None:
                 bar = bars[name] = _unused(f"{name}_err", [*names, *kept])
                 kept[bar] = errors

@@ -28,6 +28,7 @@ from lawsmith.wording import counted, quoted
 
 MAX_COLUMNS = 500  # in use; the search weighs pairs of columns
 _SPARSE = 0.1  # a column with numbers in under this share of the rows goes, so that the rows can stay
+_FEW_ROWS = 10
 _ROWS_NAMED = 20  # in a note
 
 
@@ -283,7 +284,10 @@ def _find_gaps(columns: dict[str, Floats], rows: Any) -> dict[str, Mask]:
 
 
 def _sparse_columns(names: list[str], gaps: dict[str, Mask], needed: set[str]) -> list[str]:
-    """Columns all but empty, judged on the rows that the needed ones fill."""
+    """Columns all but empty, judged on the rows that the needed ones fill.
+
+    In a small table, so is a sparse one after a fuller input, such as a temperature noted now and then.
+    """
     if not gaps:
         return []
     usable = np.ones(len(next(iter(gaps.values()))), bool)
@@ -291,7 +295,13 @@ def _sparse_columns(names: list[str], gaps: dict[str, Mask], needed: set[str]) -
         usable &= ~gaps[name]
     filled = {name: np.count_nonzero(usable & ~gaps.get(name, np.False_)) for name in names}
     fullest = max(filled.values())
-    return [name for name, count in filled.items() if name not in needed and count < _SPARSE * fullest]
+    inputs = [name for name in names if name not in needed]
+    return [
+        name
+        for place, name in enumerate(inputs)
+        if filled[name] < _SPARSE * fullest
+        or (filled[name] < _FEW_ROWS and any(2 * filled[name] < filled[other] for other in inputs[:place]))
+    ]
 
 
 def _drop_rows(table: Table, gaps: dict[str, Mask]) -> None:
@@ -301,6 +311,10 @@ def _drop_rows(table: Table, gaps: dict[str, Mask]) -> None:
         raise LawsmithError(f"every row has a gap ({reasons}); ignore the columns with the most")
     lost = len(complete) - np.count_nonzero(complete)
     table.notes.append(f"Left out {lost:,} of {len(complete):,} rows for their gaps ({reasons}).")
+    if 2 * lost > len(complete):
+        table.notes.append(
+            "To keep those rows, fill in any value that was written once, or ignore its column."
+        )
     table.values, table.kept = table.values.compress(complete, axis=1), complete
 
 
