@@ -333,3 +333,23 @@ def test_growth_of_an_amount_with_no_unit_is_logistic_with_a_fitted_rate(seed):
     assert set(terms(equation)) == {"OD", "OD**2"}
     rate, _ = equation.constants
     assert abs(rate.value - 0.9) < 4 * rate.error
+
+
+def test_cooling_is_written_with_the_rooms_temperature_and_no_row_numbers():
+    t = np.arange(0, 45, 3.0)
+    T = 22 + 65 * np.exp(-t / 18) + np.random.default_rng(0).normal(0, 0.3, len(t))
+    table = pd.DataFrame({"No.": np.arange(1, 16), "t": t, "T": T.round(1)})
+    (equation,) = found(table, units={"t": "min", "T": "°C"}).result_.best.equations
+    rate, room = equation.constants
+    assert (equation.form, room.unit) == ("-k1*(T - k2)", "°C")
+    assert abs(room.value - 22) < 3 * room.error and abs(rate.value - 1 / 18) < 3 * rate.error
+
+
+def test_relative_noise_is_seen_in_sparse_rows():
+    def rates(t, y):
+        return [0.55 * y[0] - 0.028 * y[0] * y[1], 0.024 * y[0] * y[1] - 0.8 * y[1]]
+
+    t = np.arange(21.0)
+    x, y = solved(rates, [33, 6], t) * np.random.default_rng(2).lognormal(0, 0.1, (2, len(t)))
+    noise = found(pd.DataFrame({"t": t, "x": x, "y": y})).result_.noise
+    assert [each.relative for each in noise.values()] == pytest.approx([0.1, 0.1], abs=0.04)

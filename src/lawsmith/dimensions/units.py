@@ -20,6 +20,7 @@ from lawsmith.dimensions.vocabulary import (
 )
 from lawsmith.errors import LawsmithError
 
+TEMPERATURE = Dimension({BASES["K"]: 1})
 _PURE_NUMBER = ("dimensionless", "unitless", "none", "ratio", "fraction")
 _UNKNOWN = re.compile(r"\?|unknown|a\. ?u\.?|arb(\.|itrary)?( ?u(\.|nits?)?)?", re.IGNORECASE)
 # A number is a unit's scale only if written like one. Otherwise it is a year or a condition: (600 nm).

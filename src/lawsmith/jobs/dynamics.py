@@ -19,10 +19,10 @@ from lawsmith.expressions.tree import Node
 from lawsmith.jobs.knowledge import read_guess, unnamed, widened
 from lawsmith.jobs.series import TimeSeries, shows_motion, time_series
 from lawsmith.jobs.setup import Progress, Watcher, listed, over_columns
-from lawsmith.model.dynamics.series import SPARSE
+from lawsmith.model.dynamics.series import SAMPLE_ROWS, SPARSE
 from lawsmith.model.dynamics.shooting import Shooter, SystemFit
 from lawsmith.model.dynamics.system import split, tree_of
-from lawsmith.plans.dynamics.final_fit import final_fit, outliers, ranked_forms
+from lawsmith.plans.dynamics.final_fit import final_fit, outliers, ranked_forms, relative_profiles
 from lawsmith.plans.dynamics.plan import DynamicsPlan, solve_for_formula
 from lawsmith.results.dynamics.assessment import SystemAssessor
 from lawsmith.results.dynamics.result import Dynamics, Roles, System
@@ -63,15 +63,23 @@ class _Job:
         self.budget.reserve = min(settling, (settings.seconds or 0.0) / 2)
 
     def solve(self, earlier: Dynamics | None) -> Dynamics:
-        """If some rows prove to be wild, the search is made again without them."""
+        """If the noise proves to be relative, or some rows to be wild, the search is made again."""
         given = _given_rates(self.asked, self.roles, listed(self.settings.guesses), earlier)
         self._allow(given)
         if not shows_motion(self.asked.series):
             return self._answer(None, "converged")
         archive, stopped = self._search(given)
+        is_whole = stopped != "interrupted" and self.asked.series.count <= SAMPLE_ROWS
+        if is_whole and (profiles := relative_profiles(archive)) is not None:
+            self.asked = self.asked._replace(series=replace(self.asked.series, known_profiles=profiles))
+            archive, stopped = self._search(given, archive.leader())
         if stopped != "interrupted" and len(wild := outliers(archive)):
             self.wild = self.asked.rows[wild]
+            known, before = self.asked.series.known_profiles, self.asked.rows
             self.asked = time_series(self.table, self.roles, self.orders, self.settings, without=self.wild)
+            if known is not None:
+                kept = known[:, np.isin(before, self.asked.rows)]
+                self.asked = self.asked._replace(series=replace(self.asked.series, known_profiles=kept))
             self._allow(given)
             archive, stopped = self._search(given, archive.leader())
         return self._answer(archive, stopped)

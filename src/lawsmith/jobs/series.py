@@ -23,6 +23,7 @@ from lawsmith.results.dynamics.result import Dynamics, Roles
 from lawsmith.results.frame import Frame
 from lawsmith.tables import Table, find_column
 from lawsmith.tables.bar_columns import bar_columns
+from lawsmith.tables.names import numbers_rows
 from lawsmith.tables.time_columns import is_time
 from lawsmith.wording import counted, quoted
 
@@ -46,7 +47,7 @@ class TimeSeries(NamedTuple):
 
 
 def roles_in(table: Table, time: str | None, inputs: Sequence[str]) -> Roles:
-    """Every column with no other part is a state, unless it holds error bars."""
+    """Every column with no other part is a state, unless it holds error bars or numbers the rows."""
     times = [name for name in table.names if is_time(table, name)]
     if time is None and len(times) != 1:
         raise LawsmithError(f"say which column is the time: {quoted(table.names)}")
@@ -55,9 +56,10 @@ def roles_in(table: Table, time: str | None, inputs: Sequence[str]) -> Roles:
     others = [name for name in table.names if name not in (time, table.group, *inputs)]
     if bars := list(bar_columns(table, others, None)):
         table.notes.append(f"Left out {quoted(bars)}, as error bars; the noise is read from the states.")
-    roles = Roles(
-        time, tuple(name for name in others if name not in bars), tuple(inputs), table.group or None
-    )
+    if counters := [name for name in others if numbers_rows(name, table.column(name))]:
+        table.notes.append(f"Left out {quoted(counters)}, as numbering the rows.")
+    states = tuple(name for name in others if name not in (*bars, *counters))
+    roles = Roles(time, states, tuple(inputs), table.group or None)
     _check_roles(table, roles)
     return roles
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from lawsmith.dimensions.units import TEMPERATURE
 from lawsmith.expressions.numbers import number_bits
 from lawsmith.expressions.parse import parse
 from lawsmith.expressions.terms import Algebra, is_fitted
@@ -95,9 +96,14 @@ def system_bits(system: Node, order: int, spaces: Sequence[Space]) -> float:
     bits += _CLASS_BITS[min(max([1, *(shape_price(shape, space).degree for shape in shapes)]), 3) - 1]
     if order == 2:
         return bits + _SECOND_ORDER_BITS + sum(force_bits(shape, len(rates)) for shape in shapes)
-    # A population, or an amount that reacts, often changes in proportion to itself.
-    lacking = (any(each not in variables(shape) for shape in rate) for each, rate in enumerate(rates, 1))
-    return bits + _SOURCE_BITS * sum(lacking)
+    # A population, or an amount that reacts, often changes in proportion to itself. A temperature does not.
+    for state, rate in enumerate(rates, 1):
+        has_source = any(state not in variables(shape) for shape in rate)
+        if space.dimensions[state] == TEMPERATURE:
+            bits += _UNUSUAL_BITS * (bool(rate) and not has_source)
+        else:
+            bits += _SOURCE_BITS * has_source
+    return bits
 
 
 def _constants_bits(system: Node, space: Space) -> float:

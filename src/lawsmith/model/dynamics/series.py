@@ -34,6 +34,7 @@ class Series:
     spaces: Mapping[int, tuple[Space, ...]]  # by order, for each state's equation
     is_timed: bool = False  # whether the equations may hold the time itself
     known_paces: Floats | None = None  # from a sample
+    known_profiles: Floats | None = None  # of each state's noise, from a fit
 
     @property
     def count(self) -> int:
@@ -59,6 +60,13 @@ class Series:
         if self._paces_of([state.values for state in states], per_row=True).max() < SPARSE:
             return states
         return [Smoothed(values, CLEAN * values.std(), np.ones(self.count), 0.0) for values in self.values]
+
+    @cached_property
+    def profiles(self) -> Floats:
+        """The size of each state's noise along the rows, with geometric mean 1."""
+        if self.known_profiles is not None:
+            return self.known_profiles
+        return np.array([state.profile for state in self.smoothed])
 
     @cached_property
     def noise(self) -> Floats:
@@ -107,7 +115,6 @@ class Series:
 
     @cached_property
     def record(self) -> Record:
-        profiles = np.array([state.profile for state in self.smoothed])
         drives = np.zeros((len(self.inputs), self.count, _CLEAN_DEGREE + 1))
         changes = np.delete(np.diff(self.inputs), self.bounds[1:-1] - 1, axis=1) != 0
         for drive, values, changed in zip(drives, self.inputs, changes, strict=True):
@@ -119,7 +126,7 @@ class Series:
                 curves = Curves(self.time, self.bounds, known[None], degree)
                 for power in range(degree + 1):
                     drive[:, -1 - power] = curves.at_rows(power)[0] / math.factorial(power)
-        weights = np.ascontiguousarray(1 / (profiles * self.scales[:, None]))
+        weights = np.ascontiguousarray(1 / (self.profiles * self.scales[:, None]))
         time, values = (np.array(array, order="C") for array in (self.time, self.values))
         return Record(time, values, weights, drives, bool(changes.any()))
 
@@ -171,4 +178,5 @@ class Series:
             values=self.values[:, rows],
             inputs=self.inputs[:, rows],
             bounds=bounds,
+            known_profiles=None,
         )

@@ -28,6 +28,7 @@ _UNFOUND_BITS, _UNFOUND_DOUBLING = 48.0, 7.0
 _HIDDEN_BITS = 4.0  # against a further term that the noise hides
 _SAME_PATH = 0.05  # of the noise, over all rows together
 _DETERMINED = 2.5  # standard errors from 0
+_RELATIVE_BITS = 3.0  # by which noise in proportion to the states must be likelier
 _ISOLATED = 3.0  # times its neighbours' residuals
 _WILD, _MOST_WILD = 6.0, 0.05  # robust standard deviations; and the share of rows that may be beyond
 
@@ -144,6 +145,24 @@ def _is_determined(fit: SystemFit, archive: SystemArchive) -> bool:
     """A system with a constant that may as well be 0, or infinite, is a shorter one in disguise."""
     values = np.array([leaf.value for leaf in constants(fit.system)])
     return bool((np.diag(fit.covariance(archive.evidence)) < np.square(values / _DETERMINED)).all())
+
+
+def relative_profiles(archive: SystemArchive) -> Floats | None:
+    """New `Series.profiles`, if the residuals grow with the best solution, and the smoother missed that.
+
+    A smoother cannot see the noise of sparse rows. The states vote together, since one method measured them.
+    """
+    series, fit = archive.series, archive.leader()
+    profiles, gain = series.profiles.copy(), 0.0
+    for profile, values, path in zip(profiles, series.values, fit.path, strict=False):
+        if not np.ptp(profile) and min(values.min(), path.min()) > 0:
+            sizes = path / np.exp(np.log(path).mean())
+            bits = series.count * np.log2(
+                np.linalg.norm(values - path) / np.linalg.norm((values - path) / sizes)
+            )
+            if bits > 0:
+                profile[:], gain = sizes, gain + bits
+    return profiles if gain > _RELATIVE_BITS and fit.spreads.max() > EXACT_SPREAD else None
 
 
 def outliers(archive: SystemArchive) -> Ints:

@@ -10,11 +10,11 @@ import numpy as np
 
 from lawsmith.archives.systems import EXACT_SPREAD, SystemArchive, independent_shares, residuals
 from lawsmith.arrays import Floats
-from lawsmith.dimensions.units import parse_unit
+from lawsmith.dimensions.units import TEMPERATURE, parse_unit
 from lawsmith.expressions.simplify import simplify
 from lawsmith.expressions.soundness import assign
 from lawsmith.expressions.terms import Algebra, Fitted, Terms, is_fitted
-from lawsmith.expressions.tree import Node, call, const, constants, transform, with_constants
+from lawsmith.expressions.tree import Node, call, const, constants, transform, var, variables, with_constants
 from lawsmith.expressions.values import values
 from lawsmith.model.dynamics.shooting import FLOOR, SystemFit
 from lawsmith.model.dynamics.system import tree_of, untied
@@ -114,11 +114,11 @@ class SystemAssessor:
 
     def noise(self) -> list[Scatter]:
         scatters, squares = [], np.square(residuals(self.series, self.fit)).sum(axis=1)
-        for state, smoothed in enumerate(self.series.smoothed):
+        for state, profile in enumerate(self.series.profiles):
             size = math.sqrt(squares[state] / self._spare_rows) * float(self.series.scales[state])
             factor, offset = self.frames[state].conversions[1 + state]
-            if np.ptp(smoothed.profile):
-                relative = size * float(np.median(smoothed.profile / self.series.values[state]))
+            if np.ptp(profile):
+                relative = size * float(np.median(profile / self.series.values[state]))
                 scatters.append(Scatter(relative=relative, zero=-offset / factor))
             else:
                 scatters.append(Scatter(size / factor))
@@ -129,6 +129,7 @@ class SystemAssessor:
         tree = simplify(untied(derive(self.fit.system)), self._algebra)
         tree = _factored(tree, self._algebra)
         tree = transform(frame.outward(tree, self._algebra), _positive)
+        tree = _as_relaxation(tree, frame, self._algebra)
         inner, outer = _slopes(self.fit.system, derive, points), _slopes(tree, frame.inward, points)
         usable = np.isfinite(inner).all(axis=0) & np.isfinite(outer).all(axis=0)
         lengths = np.linalg.norm(outer[:, usable], axis=1, keepdims=True).clip(min=1e-300)
@@ -195,6 +196,18 @@ def _factored(tree: Node, algebra: Algebra) -> Node:
             size, signs = Fitted(-size), dict.fromkeys(signs, 1.0)
         total |= terms if len(terms) == 1 else {((algebra.tree(signs), 1.0),): size}
     return algebra.tree(total)
+
+
+def _as_relaxation(tree: Node, frame: Frame, algebra: Algebra) -> Node:
+    """a - b*T as -b*(T - a/b), so that the temperature which it settles at has a value and an error."""
+    columns, terms = variables(tree), algebra.terms(tree)
+    if len(columns) != 1 or frame.dimensions[columns[0]] != TEMPERATURE or len(constants(tree)) != 2:
+        return tree
+    linear = ((column := var(columns[0]), 1.0),)
+    if terms.keys() != {(), linear} or terms[linear] > 0:
+        return tree
+    gap = call("sub", column, const(-terms[()] / terms[linear]))
+    return call("mul", call("neg", const(-terms[linear])), gap)
 
 
 def _positive(node: Node) -> Node:
