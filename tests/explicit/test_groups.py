@@ -108,3 +108,29 @@ def test_a_constant_with_a_unit_leaves_no_groups():
     model = fitted(X, 4.9 * X.t**2, units={"t": "s", "y": "m"})
     assert model.best_.numbers == {}
     assert "In groups" not in model.summary()
+
+
+def test_a_power_number_counts_turns():
+    X = draw(18, N=(100, 600), D=(0.05, 0.2), rho=(800, 1300))
+    power = noisy(5 * X.rho * (X.N / 60) ** 3 * X.D**5, 0.01, relative=True)
+    best = fitted(X, power, 0.03, units={"N": "rpm", "D": "m", "rho": "kg/m^3", "y": "W"}).best_
+    assert (best.correlation.target, best.correlation.predict({"x": [1.0]})[0]) == (
+        "Po",
+        pytest.approx(5, 0.02),
+    )
+    assert_agrees(best, X)
+
+
+def test_a_pure_number_of_known_constants_does_not_stand_in_for_a_factor():
+    X = draw(20, L=(0.05, 0.5), dT=(5, 80))
+    h = 0.59 * (9.81 * 0.0033 * X.dT * X.L**3 / 1.6e-5 / 2.2e-5) ** 0.25 * 0.026 / X.L
+    known = {
+        "g": None,
+        "beta": "0.0033 1/K",
+        "nu": "1.6e-5 m^2/s",
+        "alpha": "2.2e-5 m^2/s",
+        "k": "0.026 W/m/K",
+    }
+    units = {"L": "m", "dT": "K", "y": "W/m^2/K"}
+    best = fitted(X, noisy(h, 0.03, relative=True), 0.05, units=units, known=known).best_
+    assert "Pr" not in str(best.correlation) and best.constants[0].meaning == "factor"

@@ -125,3 +125,14 @@ def test_demands_that_contradict_each_other_are_an_error():
     X = draw(30, x=(1, 5))
     with pytest.raises(LawsmithError, match="no formula was found with the shape"):
         fitted(X, X.x, 0.01, shape=["above 3", "below 2"])
+
+
+def test_a_blank_that_contradicts_a_zero_is_seen_in_eight_rows():
+    X = pd.DataFrame({"x": np.linspace(1, 10, 8)})
+    model = fitted(
+        X, 0.08 * X.x + 0.05 + np.random.default_rng(1).normal(0, 0.003, 8), 0.03, shape="0 at x = 0"
+    )
+    assert model.summary().startswith(
+        "This is the best formula of the shape asked for, but the rows contradict"
+    )
+    assert "e-1" not in str(model.best_)

@@ -7,6 +7,7 @@ from explicit.tables import by_sympy, draw, fitted, free_constants, noisy
 from scipy import constants
 
 from lawsmith import LawsmithError
+from lawsmith.results.nature import match
 
 UNITS = pint.UnitRegistry()
 
@@ -132,3 +133,8 @@ def test_a_factor_near_a_fraction_keeps_its_error_unless_it_is_measured_closely(
     y = noisy(X.D**2 * X.H / 3, noise, relative=True)
     (factor,) = fitted(X, y, 0.05, units={"D": "m", "H": "m", "y": "m^3"}).best_.constants
     assert (factor.error == 0) == is_exact
+
+
+def test_a_rough_value_is_not_matched_to_a_contrived_product_of_natures_constants():
+    assert match(4.697, 0.044, "V/mA") == ""
+    assert match(376.7, 0.9, "ohm") != ""

@@ -145,10 +145,11 @@ def test_a_search_finds_a_logistic_law_in_two_columns_from_a_file_of_yes_and_no(
     np.testing.assert_allclose(slopes[:2], [2.3, -1.4], rtol=0.25)
 
 
-def test_outcomes_that_a_threshold_separates_give_that_threshold():
-    best = fitted(T > 8).best_
+def test_many_outcomes_that_a_threshold_separates_give_that_threshold():
+    t = np.linspace(0.25, 20, 120)
+    best = fitted(t > 8, t=t).best_
     assert " if " in str(best) or "logistic" in best.name
-    np.testing.assert_allclose(best.predict({"t": T}), T > 8, atol=0.01)
+    np.testing.assert_allclose(best.predict({"t": t}), t > 8, atol=0.01)
 
 
 @pytest.mark.parametrize(
@@ -249,3 +250,32 @@ def test_a_column_that_may_be_the_trials_is_pointed_out():
 
     assert "--trials total" in notes(dead)
     assert "--trials" not in notes(dead, trials="total") + notes(2 * dead)
+
+
+def test_outcomes_that_happen_not_to_overlap_give_a_curve_with_errors():
+    t = np.array([21.0, 27, 33, 38, 41, 47, 55, 58, 66, 70, 74, 81, 88, 93])
+    model = fitted((t > 60).astype(int), t=t)
+    (middle, error), (width, _) = named(model, ["t_mid", "w"]).T
+    assert model.best_.verdict != "exact" and width > 1
+    assert middle - 2 * error < 58 and middle + 2 * error > 66
+    assert any("do not overlap along t" in note for note in model.result_.notes)
+
+
+def test_a_steep_assay_gets_a_slope_of_its_own():
+    dose = np.array([1, 3, 10, 30, 100, 300.0])
+    model = SymbolicRegressor(effort=0.04, n_jobs=1).fit({"dose": dose}, [0, 0, 0, 4, 5, 5], trials=5)
+    assert model.best_.name == "Hill" and 12 < named(model, ["K"])[0, 0] < 30
+
+
+def test_a_share_may_rise_from_a_rate_of_guessing():
+    t = np.arange(1.0, 10)
+    chance = 0.5 + 0.5 * special.expit((t - 5) / 0.8)
+    model = fitted(np.random.default_rng(1).binomial(80, chance), t=t, trials=80)
+    assert model.predict({"t": [-20, 30]}) == pytest.approx([0.5, 1], abs=0.06)
+
+
+def test_two_peaks_on_a_slope_keep_their_shape():
+    t = np.arange(1100.0, 1400, 4)
+    mean = 5000 * stats.norm.pdf(t, 1170, 10) + 4400 * stats.norm.pdf(t, 1330, 11) + 300 - 0.2 * t
+    best = fitted(np.random.default_rng(0).poisson(mean), t=t).best_
+    assert best.name == "straight line + Gaussian peak + Gaussian peak"

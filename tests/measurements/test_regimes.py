@@ -187,3 +187,13 @@ def test_a_saturated_detector_reads_one_level():
 def test_a_side_that_no_curve_fits_fails_no_step():
     n, counts = np.array([8, 0, 0, 8, 0, 0, 0, 4.0]), np.array([0, 34, 23, 0, 26, 30, 42, 0])
     np.testing.assert_allclose(fitted(counts, {"n": n}).predict({"n": [0, 8]}), [31, 0], atol=1)
+
+
+def test_a_plateau_in_celsius_is_stated_in_celsius():
+    t = np.arange(0, 12, 0.5)
+    y = np.maximum(69, 90 - 4 * t) + 0.2 * NOISE[: len(t)]
+    best = SymbolicRegressor({"t": "min", "y": "°C"}, effort=0.03, n_jobs=1).fit({"t": t}, y).best_
+    assert {round(each.value): each.unit for each in best.constants if each.value > 50} == {
+        90: "°C",
+        69: "°C",
+    }

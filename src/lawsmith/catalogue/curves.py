@@ -161,7 +161,7 @@ CURVES = (
     Curve("quadratic through the origin", "b*x + c*x**2", 7.0, INNER),
     Curve("cubic", "a + b*x + c*x**2 + d*x**3", 8.5, SHIFT),
     POWER,
-    Curve("shifted power law", "A*(x - x_0)**n", 7.5, FACTOR),
+    Curve("shifted power law", "A*(x - x_0)**n", 7.5, OFFSET | FACTOR),
     Curve("critical power law", "A*(x_c - x)**n", 8.5),
     Curve("power law with a cutoff", "A*x**n*exp(-k*x)", 8.0),
     Curve("power law with a crossover", "A*x**n/(K + x)", 10.5, OFFSET),
@@ -287,6 +287,8 @@ CURVES = (
     ),
     Curve("damped sine wave", "A*exp(-k*x)*sin(2*pi*x/T + phi)", 7.5, OFFSET | SHIFT | TIME, "amplitude"),
 )
+
+FALLING_SIGMOIDS = [curve for curve in CURVES if curve.name in ("falling Hill", "falling logistic")]
 
 # For a column that is an angle, in radians: its period is known, and its zero has a meaning.
 _ANGULAR = _ANYWHERE | INNER | ANGLE

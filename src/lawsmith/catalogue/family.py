@@ -148,12 +148,17 @@ class Family:
         return bool(kinds - {Kind.LINEAR, Kind.EXPONENT})
 
     @property
+    def has_peak(self) -> bool:
+        return any(not {"mu", "x_peak"}.isdisjoint(part.curve.symbols) for part in self.parts)
+
+    @property
     def has_offset(self) -> bool:
         return any(part.has_constant_term or part.role is Role.OFFSET for part in self.parts)
 
     @property
     def has_exact_height(self) -> bool:
-        return any(
+        """Whether it tends to a share's whole. For a peak to touch that would be a coincidence."""
+        return not self.has_peak and any(
             value in (1, 100) and part.curve.kinds[symbol] is Kind.LINEAR
             for part in self.parts
             for symbol, value in part.exact

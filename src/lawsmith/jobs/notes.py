@@ -34,6 +34,11 @@ def notes_on_form(question: Question, best: Formula, has_rivals: bool) -> Iterat
             f"This only describes {best.target} against time. Its law may be a differential equation: "
             "try lawsmith dynamics, or DynamicsFinder."
         )
+    if question.separating is not None:
+        yield (
+            f"The outcomes do not overlap along {question.frame.names[question.separating]}, so the curve "
+            "may be far steeper. Half a success and half a failure were added on each side of the gap."
+        )
     used = [] if question.settings.template else variables(best.numeric_tree)
     for index in used:
         column = question.X[index]

@@ -23,6 +23,7 @@ from lawsmith.model.likelihoods.named import named_likelihood
 from lawsmith.model.prior import magnitudes_of
 from lawsmith.model.rounding import input_steps, target_steps
 from lawsmith.model.sample import SAMPLE_ROWS, distinct_rows
+from lawsmith.model.separation import with_overlap
 from lawsmith.results.formula import Fit, Formula
 from lawsmith.results.given import Given
 from lawsmith.tables import Table
@@ -98,6 +99,9 @@ class Question:
             exposure=None if counts.exposure is None else counts.exposure[rows],
         )
         self._check()
+        self.separating: int | None = None  # a column
+        if self.loss == "binomial" and not table.labels:
+            self.whole, self.separating = with_overlap(self.whole)
         if self.whole.count > SAMPLE_ROWS:
             self.whole = self._with_steps(self.whole)
 

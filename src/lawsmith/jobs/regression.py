@@ -36,6 +36,7 @@ from lawsmith.plans.formula.final_fit import final_fit
 from lawsmith.plans.formula.plan import new_context, search_formula
 from lawsmith.plans.formula.rounds import default_rounds, template_rounds
 from lawsmith.proposers.given import guesses
+from lawsmith.results.equation import APPROXIMATE
 from lawsmith.results.formula import Fit
 from lawsmith.tables import Table
 from lawsmith.wording import quoted
@@ -123,7 +124,8 @@ class _Regression:
             front = self._settled(archive, rows, hurry=stopped == "interrupted")
             fit = answer(question, rows, self._found(front), archive, stopped, 0.0)
             if stopped != "interrupted":
-                fit = replace(fit, notes=(*contradictions(context, self.seed), *fit.notes))
+                notes = contradictions(context, self.seed, front.best.tree, fit.best.verdict == APPROXIMATE)
+                fit = replace(fit, notes=(*notes, *fit.notes))
         except KeyboardInterrupt:
             fit = answer(question, sample, archive.front, archive, "interrupted", 0.0)
         return replace(fit, seconds=self.budget.elapsed, notes=(*fit.notes, *self.failures))

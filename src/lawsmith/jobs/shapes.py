@@ -19,10 +19,11 @@ from lawsmith.model.candidate import measure
 from lawsmith.model.fit import CLOSE
 from lawsmith.model.probes import Range, approach
 from lawsmith.model.shape import Bound, Bounded, Demand, Shape, Symmetry, Trend, Value
+from lawsmith.results.formula import CONTRADICTED
 from lawsmith.results.frame import Frame
 
 _BEYOND = 3.0  # times the rows' span, on each side: the range of a column that is not always positive
-_CONTRADICTION_BITS = 20.0  # by which a formula that breaks a demand must beat all that obey
+_CONTRADICTION_BITS = 8.0  # by which a formula that breaks a demand must beat the chosen one
 _SUSPICIOUS = 0.3  # of the spread with no law: a formula that leaves more may be held back by a demand
 _LONGEST = 500  # characters
 _TRENDS = {"increasing": (1, 1), "decreasing": (-1, 1), "convex": (1, 2), "concave": (-1, 2)}
@@ -186,15 +187,16 @@ def _match(pattern: str, text: str) -> re.Match[str] | None:
     return re.fullmatch(pattern, text.strip(), re.IGNORECASE)
 
 
-def contradictions(context: Context, seed: int) -> Iterator[str]:
+def contradictions(context: Context, seed: int, chosen: Node, is_approximate: bool) -> Iterator[str]:
     """If the best formula is poor, a short search without the demands may show which is to blame."""
     archive, data, shape = context.archive, context.data, context.data.space.shape
-    if not shape or not context.varying or not _is_poor(archive):
+    if not shape or not context.varying or not (is_approximate or _is_poor(archive)):
         return
     free = replace(data, space=replace(data.space, shape=None, has_template=False))
     trees, work = context.solve(free, context.varying, seed)
     context.budget.work += work
-    likelihood, record = archive.likelihood, archive.front.best.length(archive.likelihood)
+    likelihood = archive.likelihood.with_effective_rows(data.count)  # a misfit has passed for correlation
+    record = measure(free, likelihood, chosen, None).length(likelihood)
     best = min(
         (measure(free, likelihood, tree, CLOSE) for tree in trees), key=lambda each: each.length(likelihood)
     )
@@ -203,7 +205,7 @@ def contradictions(context: Context, seed: int) -> Iterator[str]:
     broken = [demand for demand in shape.demands if not shape.holds(demand, best.tree)]
     among_rows = [demand for demand in broken if not shape.holds(shape.among_rows(demand), best.tree)]
     if among_rows:
-        yield f"The rows contradict the shape {_listed(among_rows)}: a formula without it fits far better."
+        yield f"{CONTRADICTED} {_listed(among_rows)}: a formula without it fits far better."
     elif broken:
         yield (
             f"A formula that breaks the shape {_listed(broken)} only beyond the rows fits them far better. "

@@ -9,7 +9,8 @@ from itertools import permutations
 import numpy as np
 
 from lawsmith.arrays import Floats
-from lawsmith.dimensions.units import parse_unit
+from lawsmith.dimensions.units import TEMPERATURE
+from lawsmith.expressions.cases import cases_of
 from lawsmith.expressions.tree import ONE, Node, postorder, power, var, variables
 from lawsmith.results.frame import Frame, terms_of
 
@@ -20,12 +21,13 @@ _HIGHEST_POWER = 3  # of an empirical polynomial
 
 def with_own_scales(tree: Node, frame: Frame, X: Floats) -> tuple[Frame, dict[int, str]]:
     """A frame that leaves the readings as they are; and the scale of each constant that is one, by label."""
-    temperature, nodes = parse_unit("K").dimension, postorder(tree)
+    nodes = postorder(tree)
     used = {
-        var(i): unit for i in variables(tree) if (unit := frame.units[i]) and unit.dimension == temperature
+        var(i): unit for i in variables(tree) if (unit := frame.units[i]) and unit.dimension == TEMPERATURE
     }
     columns = {column: unit for column, unit in used.items() if unit.offset}
-    target = frame.target_unit if frame.target_unit and frame.target_unit.offset else None
+    target = frame.target_unit
+    target = target if target and target.offset and target.dimension == TEMPERATURE else None
     pairs = [node.args[:2] for node in nodes if node.op in _COMPARING]
     points = _linked({*columns}, pairs)
     are_readings = (
@@ -35,7 +37,7 @@ def with_own_scales(tree: Node, frame: Frame, X: Floats) -> tuple[Frame, dict[in
     )
     scales = dict.fromkeys(points, str(next(iter(columns.values())))) if are_readings and columns else {}
     frame = replace(frame, own_zeros=frozenset(int(each.value) for each in columns if are_readings))
-    terms = [term for piece in _pieces(tree) for term in terms_of(piece)]
+    terms = [term for piece in cases_of(tree)[1] for term in terms_of(piece)]
     if target and len(terms) > 1 and (not used or (are_readings and used == columns)):
         frame = replace(frame, own_zero=True)
         if all(term.op != "num" and term not in columns for term in terms):
@@ -48,10 +50,6 @@ def with_own_scales(tree: Node, frame: Frame, X: Floats) -> tuple[Frame, dict[in
 def _linked(points: set[Node], pairs: list[tuple[Node, ...]]) -> set[Node]:
     """With the constants that are set against these points on a scale, and so are points too."""
     return points | {leaf for pair in pairs if points & {*pair} for leaf in pair if leaf.op == "const"}
-
-
-def _pieces(tree: Node) -> list[Node]:
-    return [piece for arg in tree.args[2:] for piece in _pieces(arg)] if tree.op == "where" else [tree]
 
 
 def _are_readings(node: Node, parent: str, points: set[Node], frame: Frame, X: Floats) -> bool:

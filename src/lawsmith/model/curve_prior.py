@@ -1,5 +1,6 @@
 """The price of a curve of the catalogue in this table: what its columns are, and how they were laid out."""
 
+import math
 import re
 
 import numpy as np
@@ -57,10 +58,10 @@ def curve_bits(space: Space, X: Floats, family: Family, tree: Node) -> float:
         if quantity != TIME:  # a decay is often sampled at doubling times
             bits += _axis_bits(part, x)
         bits += _UNTESTED_BITS * _is_untested(family, part, x)
-        bits += _UNSEEN_BITS * sum(
-            _is_unseen(symbol, part.curve.kinds[symbol], value, x - part.origin)
-            for symbol, value in values.items()
-        )
+        for symbol, value in values.items():
+            if _is_unseen(symbol, kind := part.curve.kinds[symbol], value, x - part.origin):
+                # So narrow a rise is a jump, whose place has no slope, and must be paid for here.
+                bits += _UNSEEN_BITS + math.log2(len(x)) * (kind is Kind.WIDTH)
     return bits
 
 

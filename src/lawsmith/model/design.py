@@ -35,10 +35,10 @@ def is_untested(data: Data, likelihood: Likelihood, candidate: Candidate) -> boo
 def narrowness(data: Data, candidate: Candidate) -> float:
     """For a curve in one column: 1 if that hardly varies, in ratio, and 0 if it spans eightfold or more.
 
-    Over a short stretch, any smooth law looks like a common curve.
+    Over a short stretch, any smooth law looks like a common curve. One that holds a peak is not short.
     """
     used = data.X[variables(candidate.tree)]
-    if len(used) != 1 or not used.min() > 0:
+    if len(used) != 1 or not used.min() > 0 or (candidate.family and candidate.family.has_peak):
         return 0.0
     return max(1 - math.log(used.max() / used.min(), _WIDE), 0.0)
 

@@ -160,7 +160,7 @@ def _surcharge(data: Data, candidate: Candidate, fit: _Fit) -> float:
     stretches = traced.gradient(len(data.X))[:, : data.count] * data.X
     stretches = _finite(np.vstack([stretches, -fit.prediction * fit.likelihood.precision]))
     bits = prior.coincidence_bits(stretches, _finite(traced.jacobian()[:, : data.count]))
-    return bits + (0.0 if candidate.exactness else danger_bits(data, tree))
+    return bits + prior.known_number_bits(tree) + (0.0 if candidate.exactness else danger_bits(data, tree))
 
 
 def form_prior(data: Data, tree: Node, family: Family | None) -> float:

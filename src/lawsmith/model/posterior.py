@@ -187,7 +187,7 @@ class Posterior:
                     continue
                 kept.append(hypothesis)
                 curves = np.vstack([curves, hypothesis.prediction])
-            elif _is_better_written(hypothesis, twin := kept[twins[0]]):
+            elif _is_better_written(hypothesis, twin := kept[twins[0]], bool(self.data.space.shape)):
                 kept[twins[0]] = hypothesis._replace(bits=twin.bits, prior_bits=twin.prior_bits)
         return kept
 
@@ -208,14 +208,18 @@ def _exact_coefficients(tree: Node) -> int:
     return (tree.op == "num" and abs(tree.value) != 1) + sum(map(_exact_coefficients, args))
 
 
-def _is_better_written(hypothesis: Hypothesis, twin: Hypothesis) -> bool:
+def _is_better_written(hypothesis: Hypothesis, twin: Hypothesis, may_be_pinned: bool) -> bool:
+    """A constant that a shape has pinned to nothing is better left out."""
+    if (saved := twin.candidate.parameters - hypothesis.candidate.parameters) != 0:
+        return may_be_pinned and saved > 0
+
     def merit(each: Hypothesis) -> tuple[bool, bool, bool, float]:
         """The user's guess is best, then a named curve, a scaling form, and the shortest formula."""
         family = each.candidate.family
         is_named = family is not None and family.name != SCALING_FORM
         return each.is_guess, is_named, bool(family), 0.0 if family else -each.candidate.bits
 
-    return merit(hypothesis) > merit(twin) and hypothesis.candidate.parameters == twin.candidate.parameters
+    return merit(hypothesis) > merit(twin)
 
 
 def form_key(tree: Node, algebra: Algebra) -> Hashable:

@@ -43,7 +43,8 @@ _CLOSED_FORM_BITS = 3.0  # for each constant, where the units need none
 _NEEDLESS_UNIT_BITS = 5.0  # more there, if any has a unit; a family's price has its own
 _WEAK_CLOSURE = 0.4  # see `closure`
 _FRACTION_BITS = 3.0  # for an exact exponent that is not whole or half: there is always one near a fitted one
-_USUAL_EXPONENT, _LARGEST_USUAL_EXACT = 4.0, 6  # past the last, a whole one is mostly a rounded fit
+_USUAL_EXPONENT, _LARGEST_USUAL_EXACT = 4.0, 4  # past the last, a whole one is mostly a rounded fit
+_KNOWN_NUMBER_BITS = 8.0
 _REPEAT_BITS = 3.0  # for a part that stands a second time
 _LAYER_BITS = 3.0  # for a function or root around another
 _RELATION_BITS = 3.0  # that columns of unknown unit happen to be pure numbers, or to have units that cancel
@@ -212,6 +213,11 @@ class Prior:
         if self.space.groups.has_names:  # a correlation has fitted constants, but none with a unit
             return bits + _DISSIMILAR_BITS * (not self.space.assign(tree).is_pure)
         return bits + _CLOSED_FORM_BITS * len(constants(tree)) * self._is_as_from_theory(tree)
+
+    def known_number_bits(self, tree: Node) -> float:
+        """For each pure number that its known constants make. Some power of one will match any factor."""
+        known = [self.space.dimensions[column] for column in self.space.known.intersection(variables(tree))]
+        return _KNOWN_NUMBER_BITS * len(Span([*filter(None, known)]).groups)
 
     def coincidence_bits(self, stretches: Floats, jacobian: Floats) -> float:
         """A law holds in any units: when one changes, the constants make up for it. Each change that they

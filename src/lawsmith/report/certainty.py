@@ -8,7 +8,7 @@ import numpy as np
 from lawsmith.expressions.tree import variables
 from lawsmith.results.dynamics.result import Dynamics
 from lawsmith.results.equation import APPROXIMATE, EXACT
-from lawsmith.results.formula import Fit
+from lawsmith.results.formula import CONTRADICTED, Fit
 from lawsmith.results.runs import ByRun
 
 SURE = 0.9  # the probability from which a form is called the law
@@ -30,6 +30,8 @@ def opening(fit: Fit) -> str:
         nothing = "nothing of the shape asked for" if fit.shape else "nothing"
         each = f" for each {best.group}" if isinstance(best, ByRun) else ""
         return f"No law was found: {nothing} describes {fit.target} better than a constant{each}."
+    if any(note.startswith(CONTRADICTED) for note in fit.notes):
+        return "This is the best formula of the shape asked for, but the rows contradict that shape."
     caveat = ", though the rows depart a little from it" * (best.verdict == APPROXIMATE)
     if best.probability >= SURE:
         return f"This is the law {chance}{caveat}."

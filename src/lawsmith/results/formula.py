@@ -23,6 +23,7 @@ from lawsmith.threads import cores
 
 _STEP = 1e-4  # of a constant's error, for the prediction's slope in it
 _BREAK_SHIFTS = ((-2, 0.06), (-1, 0.24), (1, 0.24), (2, 0.06))  # in its errors, each with its probability
+CONTRADICTED = "The rows contradict the shape"
 NOTHING_FOUND, HAS_RIVALS = "Nothing was found", "Other formulas fit about as well"  # how two notes begin
 STOP_REASONS = {
     "exact": "nothing was left to explain",

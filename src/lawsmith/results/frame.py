@@ -14,6 +14,7 @@ from lawsmith.dimensions.groups import Span
 from lawsmith.dimensions.system import coherent
 from lawsmith.dimensions.units import Unit, parse_unit, unknown_unit
 from lawsmith.dimensions.vector import DIMENSIONLESS, Dimension, product
+from lawsmith.expressions.cases import cases_of
 from lawsmith.expressions.numbers import closed_form, is_short, tidied
 from lawsmith.expressions.simplify import length, shortest
 from lawsmith.expressions.soundness import Assignment, Reference, assign
@@ -213,8 +214,8 @@ class Frame:
         ):
             if node.op in ("const", "num") and (dimension or (node.op == "const" and _is_scaled(symbols))):
                 units[node] = str(symbols)
-        if self._is_a_reading(tree):
-            units |= {term: str(self.target_unit) for term in terms_of(tree) if term.op == "const"}
+        for piece in filter(self._is_a_reading, cases_of(tree)[1]):
+            units |= {term: str(self.target_unit) for term in terms_of(piece) if term.op == "const"}
         for node in (nodes := postorder(tree)):  # in T - T_mid, T_mid is a point on the column's scale
             if (
                 node.op == "where"

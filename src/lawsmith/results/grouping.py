@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lawsmith.arrays import Floats
+from lawsmith.dimensions.convert import counting_cycles
 from lawsmith.dimensions.numbers import Group
 from lawsmith.dimensions.system import column_units
 from lawsmith.dimensions.units import parse_unit
@@ -58,6 +60,10 @@ def correlation_of(formula: Formula) -> Correlation | None:
     )
     if not space.groups.exist or any(node.op == "where" for node in postorder(formula.tree)):
         return None
+    if space.groups.named:  # their definitions count turns, as a stirrer's power number does
+        frame = replace(
+            frame, units=tuple(unit and unit._replace(factor=counting_cycles(unit)) for unit in units)
+        )
 
     def inward(fitted: Iterable[float]) -> Node:
         return simplify(frame.inward(with_constants(formula.tree, map(const, fitted))), space.algebra)

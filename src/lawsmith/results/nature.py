@@ -42,7 +42,9 @@ _FACTORS = {"2": 2.0, "3": 3.0, "2π": 2 * math.pi, "4π": 4 * math.pi, "4π²":
 _ERRORS = 3.0  # within which the values must agree
 _CLOSEST = 5e-4  # a constant typed with four digits still counts
 _LOCAL = 4e-3  # g varies over the Earth
-_LOOSEST, _LOOSEST_COMBINED = 0.1, 0.01  # relative errors past which agreement means little
+# Relative errors past which agreement means little: for one constant, for one with a factor or for two, and
+# for anything more.
+_LOOSEST, _LOOSEST_COMBINED, _LOOSEST_CONTRIVED = 0.1, 0.01, 0.001
 _CONSTANT_COST = 2  # in a combination, where a factor or a root costs 1
 
 
@@ -73,7 +75,8 @@ def match(value: float, error: float, unit: str) -> str:
         return ""
     for text, size, cost in _by_dimension().get(parsed.dimension, []):
         tolerance = max(_ERRORS * share, _LOCAL if "g" in text else _CLOSEST)
-        telling = cost <= _CONSTANT_COST or share < _LOOSEST_COMBINED
+        loosest = _LOOSEST_COMBINED if cost <= 2 * _CONSTANT_COST else _LOOSEST_CONTRIVED
+        telling = cost <= _CONSTANT_COST or share < loosest
         if telling and abs(abs(value) * parsed.factor / size - 1) < tolerance:
             return f"-{text}" if value < 0 else text
     return ""

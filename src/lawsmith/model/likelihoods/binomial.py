@@ -1,6 +1,7 @@
 """Yes/no outcomes, or successes out of so many trials. y is the share of successes."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -14,8 +15,10 @@ from lawsmith.model.likelihoods.base import exceeds_chance
 from lawsmith.model.likelihoods.tally import Tally, log_ratios
 
 _COIN_DEVIANCE = 2 * math.log(2)  # of one outcome at even odds
+SHARP_ROWS = 100  # from which outcomes that do not overlap show a threshold
 _LOGISTIC_BITS = 14.0  # of 1/(1 + c*exp(…)), with a part of its constant's
-_FULL_RANGE_BITS, _USUAL_BITS = 11.0, 2.0  # off a curve of exact height, and more off a logistic one
+_FULL_RANGE_BITS, _USUAL_BITS = 9.0, 4.0  # off a curve of exact height, and more off one of bioassay
+_USUAL = re.compile("logistic|Hill|probit")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +28,12 @@ class Binomial(Tally):
 
     @cached_property
     def is_yes_or_no(self) -> bool:
-        """Single trials can show no extra scatter."""
-        return bool((self.exposure == 1).all())
+        """Single trials can show no extra scatter. Two rows may have a trial more: see `with_overlap`."""
+        return bool(self.exposure.max() <= 2 and np.count_nonzero(self.exposure > 1) <= 2)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return not (self.counts % 0.5).any()
 
     @property
     def chance_deviance(self) -> float:
@@ -50,7 +57,8 @@ class Binomial(Tally):
     def form_bits(self, tree: Node, family: Family | None) -> float:
         """A probability is most often a logistic function of something, so that outer part comes free."""
         if family:  # its logistic curve is cheap already, but for a height of exactly 1
-            return -(_FULL_RANGE_BITS + _USUAL_BITS * ("logistic" in family.name)) * family.has_exact_height
+            is_usual = bool(_USUAL.search(family.name)) and family.parts[0].fixed.get("y0") != 1  # no floor
+            return -(_FULL_RANGE_BITS + _USUAL_BITS * is_usual) * family.has_exact_height
         if (
             tree.op != "div"
             or tree.args[0] != ONE
@@ -63,8 +71,12 @@ class Binomial(Tally):
         return -_LOGISTIC_BITS * ((odds.args[1] if is_scaled else odds).op == "exp")
 
     def _may_be_exact(self, parameters: int) -> bool:
-        """Whole numbers of successes match a formula only by luck, unless it is a threshold."""
-        return not self.is_whole or (parameters <= 1 and not (self.y % 1).any())
+        """Whole numbers of successes match a formula only by luck, unless it is a threshold.
+
+        A few dozen outcomes of a gradual curve often fail to overlap, too.
+        """
+        is_threshold = parameters <= 1 and not (self.y % 1).any() and len(self.y) >= SHARP_ROWS
+        return not self.is_whole or is_threshold
 
     def with_scatter(self, mean: Floats, parameters: int) -> Self:
         dispersion = self.pearson(mean, parameters)

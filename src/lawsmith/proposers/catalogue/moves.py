@@ -12,6 +12,7 @@ from lawsmith.catalogue.curves import (
     CONSTANT,
     CURVES,
     EXPONENTIAL,
+    FALLING_SIGMOIDS,
     LINE,
     POWER,
     PROPORTION,
@@ -60,6 +61,10 @@ class Moves:
             yield from (trial_of([(each, {})]) for each in self.heights(part))
             if Use.OFFSET in part.curve.use:
                 yield trial_of([(OFFSET_TERM, {}), (part, {})])
+            if (
+                self.space.whole and part.curve in FALLING_SIGMOIDS
+            ):  # from a rate of guessing, or of natural death
+                yield trial_of([(OFFSET_TERM.with_exact("y0", self.space.whole), {}), (part, {})])
 
     def scaling_forms(self, operand: Node) -> Iterator[Trial]:
         fitter = self.fitter
@@ -134,6 +139,12 @@ class Moves:
     def doubled(self, parent: Fitted) -> Iterator[Trial]:
         (part,) = parent.family.curves
         yield trial_of([*_entries(parent), (part, {})])
+
+    def on_backgrounds(self, parent: Fitted) -> Iterator[Trial]:
+        """Peaks or waves, on each background in the place of any that they have."""
+        signals = [entry for entry in _entries(parent) if Use.SIGNAL in entry[0].curve.use]
+        for part in self.parts(signals[0][0].operand, Use.BACKGROUND) if signals else ():
+            yield trial_of([*signals, (part, {})])
 
     def exchanges(self, parent: Fitted) -> Iterator[Trial]:
         """The sum with one curve in the place of another."""

@@ -197,6 +197,9 @@ class _Search:
         sums: list[_Scored] = []
         for fitted in terms:
             sums += self._try(self.moves.doubled(fitted))
+        # Two peaks show which shape they have only once their background is right.
+        for each in sorted(sums, key=_length)[:_PARENTS]:
+            sums += self._try(self.moves.on_backgrounds(each.fitted))
         for fitted in terms[:_PARENTS]:
             sums += self._try(self.moves.sums(fitted, operand))
         for each in sorted(sums, key=_length)[:_PARENTS]:
