@@ -35,6 +35,7 @@ from lawsmith.model.residuals import (
 )
 
 MANY_ROWS = 300
+_FULL_COLUMNS = 3  # see `FormulaArchive.breadth`
 _ISOLATED = 0.25  # the likeness of neighbours' residuals, below which large ones are outliers and not misfit
 _ROUGH, _FIRST_ROUNDS = 0.2, 8  # of the spread with no law; before so many rounds, any formula leaves more
 _PATTERN_PARTS = 4  # of the best formula, along which a pattern is sought
@@ -70,6 +71,16 @@ class FormulaArchive:
     def leaves_plain_noise(self) -> bool:
         """Whether there are rows enough to have shown a pattern, and the best formula leaves none."""
         return self.data.count > MANY_ROWS and not self.pattern.found
+
+    @property
+    def may_be_exact(self) -> bool:
+        """Many digits and smooth residuals may be the saved output of a hard, exact law."""
+        return self.data.has_many_digits and not self.is_noisy
+
+    @property
+    def breadth(self) -> float:
+        """The share of the usual work that readings need. In few columns there are fewer forms to see."""
+        return 1.0 if self.may_be_exact else min(max(self.data.varying_count, 1) / _FULL_COLUMNS, 1.0)
 
     @property
     def is_rough(self) -> bool:

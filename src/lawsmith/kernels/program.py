@@ -6,6 +6,7 @@ is a slice of it. The user's k-th operator has the opcode DEFINED + 2k + (arity 
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,5 +88,5 @@ def decode(program: Program, defined: tuple[str, ...] = ()) -> Node:
 
 def pack(programs: Sequence[Program]) -> tuple[Program, Ints]:
     """Programs end to end, and their bounds: the i-th is `packed[bounds[i]:bounds[i + 1]]`."""
-    bounds = np.array([0, *map(len, programs)], dtype=np.int64).cumsum()
+    bounds = np.array([0, *accumulate(map(len, programs))], dtype=np.int64)
     return np.concatenate(programs) if len(programs) else np.empty((0, 3)), bounds

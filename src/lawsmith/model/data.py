@@ -33,7 +33,7 @@ class Data:
     def count(self) -> int:
         return len(self.y)
 
-    @property
+    @cached_property
     def relative_weight(self) -> Floats:
         return self.weight / self.weight.mean()
 

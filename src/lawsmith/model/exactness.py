@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, finite_or_zero
 from lawsmith.kernels.evaluate import Trace, trace
 from lawsmith.kernels.program import Program
 from lawsmith.model.data import Data
@@ -57,7 +57,7 @@ def exactness(data: Data, program: Program, prediction: Floats, spread: float) -
 
 def arithmetic_error(traced: Trace) -> Floats:
     """What rounding in any one node could add to the result, on each row."""
-    return PRECISION * np.nan_to_num(np.abs(traced.values * traced.adjoints), posinf=0.0).max(axis=0)
+    return PRECISION * finite_or_zero(np.abs(traced.values * traced.adjoints)).max(axis=0)
 
 
 def _within(error: Floats, bound: Floats, stray_factor: float = _STRAY_FACTOR) -> bool:

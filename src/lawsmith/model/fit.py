@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, finite_or_zero
 from lawsmith.expressions.operators import Code
 from lawsmith.expressions.tree import constants, with_constants
 from lawsmith.kernels.evaluate import evaluate
@@ -134,7 +134,7 @@ def standard_errors(jacobian: Floats, values: Sequence[float], level: float) -> 
     A constant that the others can stand in for gets a huge error.
     """
     sizes = np.where(np.equal(values, 0), 1.0, np.abs(values))
-    jacobian = np.where(np.isfinite(jacobian), jacobian, 0.0) * sizes[:, None]
+    jacobian = finite_or_zero(jacobian) * sizes[:, None]
     lengths = np.linalg.norm(jacobian, axis=1).clip(1e-150, 1e150)
     triangle = np.linalg.qr(
         np.vstack([(jacobian / lengths[:, None]).T, np.zeros((len(values),) * 2)]), mode="r"

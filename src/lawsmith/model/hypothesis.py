@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, finite_or_zero
 from lawsmith.catalogue.curves import CONSTANT, LINE
 from lawsmith.catalogue.family import Family
 from lawsmith.catalogue.recognition import recognise
@@ -299,5 +299,4 @@ def rounding_floor(data: Data, weights: Floats) -> float:
 
 
 def _finite(lines: Floats) -> Floats:
-    """A root's slope at zero is infinite, and says nothing."""
-    return np.nan_to_num(lines, posinf=0.0, neginf=0.0).clip(-1e100, 1e100)
+    return finite_or_zero(lines).clip(-1e100, 1e100)

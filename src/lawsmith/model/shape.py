@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from lawsmith.arrays import Floats, Ints
+from lawsmith.arrays import Floats, Ints, finite_or_zero
 from lawsmith.expressions.tree import Node, substitute, var
 from lawsmith.expressions.values import values
 from lawsmith.kernels.evaluate import trace
@@ -228,7 +228,7 @@ class Shape:
         gaps, slopes = [], []
         for demand in demands:
             probes, sample = self._sample(demand, tree, _THOROUGH)
-            jacobian = np.nan_to_num(sample.traced.jacobian(), posinf=0.0, neginf=0.0)
+            jacobian = finite_or_zero(sample.traced.jacobian())
             for weights, total in demand.pins(probes, sample):
                 used = np.flatnonzero(weights)
                 gaps.append((total - sample.values.ravel()[used] @ weights[used]) / demand.size)
@@ -250,7 +250,7 @@ class Shape:
         found = traced.values[-1, :count]
         if np.isnan(found).any():  # the kernels give up on a wave's huge phase, where `predict` does not
             found = np.where(np.isnan(found), values(self._plain(tree), probes.rows.X, count), found)
-            errors += _ROUNDING * np.nan_to_num(np.abs(found), posinf=0.0)
+            errors += _ROUNDING * finite_or_zero(np.abs(found))
         return probes, Sample(found.reshape(shape), errors.reshape(shape), traced)
 
     def _new_probes(self, demand: Demand, lines: int, points: int) -> Probes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, finite_or_zero
 from lawsmith.expressions.tree import Node, const, constants, with_constants
 from lawsmith.kernels.evaluate import trace
 from lawsmith.model.data import Data
@@ -39,7 +39,7 @@ def uncertainty(
     count = jacobian.shape[1]
     if not values:
         return Uncertainty([], [], np.empty((0, 0)), np.zeros(count))
-    jacobian = np.nan_to_num(jacobian, posinf=0.0, neginf=0.0)
+    jacobian = finite_or_zero(jacobian)
     leverage = share * np.square(_axes(jacobian)).sum(axis=1)
     if isinstance(level, np.ndarray):
         plain, correlations = standard_errors(jacobian, values, 1.0)
@@ -67,7 +67,7 @@ def unchecked_row(data: Data, likelihood: Likelihood, tree: Node) -> int | None:
 def fitted_axes(data: Data, likelihood: Likelihood, tree: Node) -> Floats:
     """An orthonormal basis, (rows, axes), of the changes that the constants can make in the weighted fit."""
     jacobian = trace(data.space.encode(tree), data.rows.weighted(likelihood.precision)).jacobian()
-    return _axes(np.nan_to_num(jacobian[:, : data.count], posinf=0.0, neginf=0.0))
+    return _axes(finite_or_zero(jacobian[:, : data.count]))
 
 
 def _axes(jacobian: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.ticker import LogLocator
 
 from lawsmith.arrays import Floats, Mask
 from lawsmith.dimensions.units import parse_unit
@@ -27,6 +28,7 @@ _POINTS, _OUTLIERS = 4000, 400  # more would only hide each other
 _WIDE = 100.0  # positive values that span this ratio get a logarithmic axis
 _WIDE_BESIDE_ZERO = 30.0  # and so do those beside a zero, such as doses and their control
 _WIDE_BESIDE_LOG = 10.0  # less will do for the vertical axis, if the horizontal one is logarithmic
+_SHORT = (0.7, 2.0)  # decades, over which Matplotlib would label more ticks than there is room for
 _FAR = 4.0  # typical distances from a law, within which a row is no outlier of that law
 _NAMED_RUNS, _LEGEND_LENGTH = 10, 36  # in a legend, and the characters of an entry
 _LABEL_LENGTH = 45  # characters that fit along an axis
@@ -164,6 +166,8 @@ def finish(ax: Axes, title: str, across: str, up: str) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         if axis.get_scale() == "linear":
             ax.ticklabel_format(axis="x" if axis is ax.xaxis else "y", scilimits=(-3, 5), useMathText=True)
+        elif axis.get_scale() == "log" and _SHORT[0] < np.ptp(np.log10(axis.get_view_interval())) < _SHORT[1]:
+            axis.set_minor_locator(LogLocator(subs=(2, 5)))
     if ax.get_legend_handles_labels()[1] not in ([], ["data"]):  # a lone dot would pass for a point
         ax.legend(fontsize=7.5, framealpha=0.7, edgecolor="none").set_zorder(1)
 

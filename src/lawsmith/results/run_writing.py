@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, finite_or_zero
 from lawsmith.expressions.tree import Node, constants, size, without_labels
 from lawsmith.kernels.evaluate import trace
 from lawsmith.model.candidate import Candidate
@@ -67,4 +67,4 @@ def _moved(weigher: Weigher, old: Hypothesis, tree: Node, some: Data) -> Hypothe
 
 def _slopes(tree: Node, data: Data) -> Floats:
     slopes = trace(data.space.encode(tree), data.rows).jacobian()[:, : data.count]
-    return np.nan_to_num(slopes, posinf=0.0, neginf=0.0)
+    return finite_or_zero(slopes)

@@ -7,7 +7,7 @@ from numbers import Integral
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, finite_or_zero
 from lawsmith.errors import LawsmithError
 from lawsmith.expressions.tree import variables
 from lawsmith.results.formula import Fit
@@ -61,9 +61,9 @@ class _Contest:
         noise = np.hypot(first.noise, first.drift)
         noise = np.maximum(noise, 1e-12 * np.nanmedian(np.abs(first.values)) + 1e-150)
         self.has_rival, self.weight = bool(second), math.prod(each.weight for each in both) ** (1 / len(both))
-        self.difference = np.nan_to_num((first.values - both[-1].values) / noise, posinf=0.0, neginf=0.0)
+        self.difference = finite_or_zero((first.values - both[-1].values) / noise)
         shifts = np.vstack([each.shifts for each in both]) / noise / math.sqrt(len(both))
-        self.shifts = np.nan_to_num(shifts, posinf=0.0, neginf=0.0)
+        self.shifts = finite_or_zero(shifts)
         self.separation = 0.0  # the squared Mahalanobis distance between them on the rows chosen so far
 
     def worth(self) -> Floats:

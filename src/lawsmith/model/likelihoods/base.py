@@ -23,7 +23,14 @@ _SIGNIFICANT = 2.0  # standard deviations
 def root_mean_square(values: Floats) -> float:
     """Safe from overflow and underflow."""
     peak = float(np.abs(values).max())
-    return peak * math.sqrt(np.mean(np.square(values / peak))) if 0 < peak < math.inf else peak
+    if not 0 < peak < math.inf:
+        return peak
+    shares = np.ravel(values / peak)
+    return peak * math.sqrt(shares @ shares / len(shares))
+
+
+def geometric_mean(values: Floats | float) -> float:
+    return float(np.exp(np.log(values).sum() / np.size(values)))
 
 
 def chi_square_excess(ratio: float, freedom: float) -> float:
@@ -70,9 +77,9 @@ class Likelihood:
     def precision(self) -> Floats:
         return self.weight ** (1 / self.degree) / self.scale / self.unit
 
-    @property
+    @cached_property
     def typical_scale(self) -> float:
-        return float(np.exp(np.mean(np.log(self.scale))))
+        return geometric_mean(self.scale)
 
     @property
     def takes_bars_as_stated(self) -> bool:

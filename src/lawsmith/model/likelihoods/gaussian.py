@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lawsmith.arrays import Floats
+from lawsmith.arrays import Floats, finite_or_zero
 from lawsmith.model.data import Data
 from lawsmith.model.length import PRECISION
 from lawsmith.model.likelihoods.base import Intrinsic, Likelihood, root_mean_square
@@ -75,7 +75,7 @@ class Gaussian(Likelihood):
 
     def _with_outlier(self, prediction: Floats) -> "Gaussian":
         """The worst row gets a scale as large as its error (Box and Tiao's variance inflation)."""
-        errors = np.nan_to_num(np.abs(self.errors(prediction)), posinf=0.0)
+        errors = finite_or_zero(np.abs(self.errors(prediction)))
         row, scale = int(errors.argmax()), self.scale * np.ones(len(errors))
         inflation = max(errors[row] / max(root_mean_square(np.delete(errors, row)), PRECISION), 1.0)
         scale[row] *= inflation

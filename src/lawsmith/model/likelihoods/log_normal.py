@@ -8,6 +8,7 @@ import numpy as np
 from lawsmith.arrays import Floats
 from lawsmith.kernels.program import Rows
 from lawsmith.model.data import Data
+from lawsmith.model.likelihoods.base import geometric_mean
 from lawsmith.model.likelihoods.gaussian import Gaussian, Noise
 
 _SKEWED = 0.1  # a median error in the logarithm: below it, log-normal noise is all but Gaussian
@@ -24,7 +25,7 @@ class LogNormal(Gaussian):
         """Gaussian, which is quicker, unless the scatter about this prediction is wide and keeps its sign."""
         ratios = data.y / prediction
         has_one_sign = ((ratios > 0) & (ratios < np.inf)).all() and not data.y.min() < 0 < data.y.max()
-        if not has_one_sign or not np.median(np.abs(np.log(ratios))) > _SKEWED:
+        if not has_one_sign or 2 * np.count_nonzero(np.abs(np.log(ratios)) > _SKEWED) <= data.count:
             return Gaussian.of(data, noise, prediction, effective_rows)
         return cls(data.y, data.relative_weight, np.abs(prediction), effective_rows, noise)
 
@@ -33,10 +34,10 @@ class LogNormal(Gaussian):
         """Logarithms need none, and one that followed a wild prediction would hide its errors."""
         return 1.0
 
-    @property
+    @cached_property
     def typical_scale(self) -> float:
         """A density in y, and not in its logarithm, has the target itself for its scale."""
-        return float(np.exp(np.mean(np.log(np.abs(self.y)))))
+        return geometric_mean(np.abs(self.y))
 
     def errors(self, prediction: Floats | float) -> Floats:
         return np.sign(self.y) * np.log(self.y / prediction) * self.scale * self.precision

@@ -25,7 +25,6 @@ _EVEN_ODDS_WORK = 6.0  # there, where a form not found is as likely as the leade
 _LOUD_DOUBT = 1.5  # that root is at least so many times the share of the spread that is unexplained
 _OPENING_WORK, _BLIND_WORK = 0.55, 1.0  # the least there; and the least if nothing has been found
 _MOST_SMALL_WORK = 4.5  # and the most
-_FULL_COLUMNS = 3  # see `Patience._breadth`
 _CLEAN_NOISE = 1e-9  # a spread so small, without being exact, is an exact law with outliers
 _GAIN_BITS = 3.0  # a smaller gain does not renew the search's patience
 _WEIGHING_WORK, _WEIGHING_GROWTH = 0.03, 1.3  # of the posterior; and in the work done, between two weighings
@@ -61,7 +60,7 @@ class Patience:
             is_stale = archive.version != version
             if is_stale or not self._weighed_at:
                 self._enough = math.inf
-            due = max(_WEIGHING_GROWTH * self._weighed_at, self._breadth * _OPENING_WORK)
+            due = max(_WEIGHING_GROWTH * self._weighed_at, archive.breadth * _OPENING_WORK)
             if is_stale or self._work < due:
                 return
             before, self._leader = self._leader, self._most_probable() or best
@@ -75,19 +74,8 @@ class Patience:
             self._gained_at = self._work
         needed = self._work_to_rule_out(self._leader) if self._leader else math.inf
         self._enough = max(needed, 1.5 * self._gained_at - _FIRST_PASS_WORK)
-        if self._leader and archive.data.count <= _SMALL_TABLE and not self._may_be_exact:
-            self._enough = min(self._enough, self._breadth * _MOST_SMALL_WORK)  # later gains are imitations
-
-    @property
-    def _may_be_exact(self) -> bool:
-        """Many digits and smooth residuals may be the saved output of a hard, exact law."""
-        return self._archive.data.has_many_digits and not self._archive.is_noisy
-
-    @property
-    def _breadth(self) -> float:
-        """The share of the usual work that readings need. In few columns there are fewer forms to see."""
-        columns = max(self._archive.data.varying_count, 1)
-        return 1.0 if self._may_be_exact else min(columns / _FULL_COLUMNS, 1.0)
+        if self._leader and archive.data.count <= _SMALL_TABLE and not archive.may_be_exact:
+            self._enough = min(self._enough, archive.breadth * _MOST_SMALL_WORK)  # later gains are imitations
 
     @property
     def _work(self) -> float:
@@ -103,7 +91,7 @@ class Patience:
         archive, data = self._archive, self._archive.data
         if data.count <= _SMALL_TABLE:
             return archive.is_noisy or bool(data.rounding)
-        if self._may_be_exact or data.is_computed:
+        if archive.may_be_exact or data.is_computed:
             return False
         return archive.pattern.found or self._work_by_length(archive.front.best) > _OPENING_WORK
 
@@ -122,7 +110,7 @@ class Patience:
         # In several columns, a law that has been missed altogether looks like loud noise.
         loudness = _LOUD_DOUBT * self._archive.unexplained * (self._archive.data.varying_count > 1)
         doubt = max(math.sqrt(self._unfound_odds), loudness)
-        work = self._breadth * max(_EVEN_ODDS_WORK * doubt, _OPENING_WORK)
+        work = self._archive.breadth * max(_EVEN_ODDS_WORK * doubt, _OPENING_WORK)
         return work if variables(leader.tree) else max(work, _BLIND_WORK)
 
     def _work_by_length(self, leader: Candidate) -> float:

@@ -87,6 +87,9 @@ def propose(context: Context) -> list[Task]:
     runs, version = context.memory(_Runs), context.archive.version
     if runs.version == version or runs.count == _MOST_RUNS:
         return []
+    # Beside named groups, a curve whose constants have units cannot beat a fit that leaves only noise.
+    if context.data.space.groups.has_names and not context.archive.pattern.found:
+        return []
     runs.count, runs.version = runs.count + 1, version
     structure = context.structure
     columns, prefactor = [var(column) for column in structure.columns], structure.prefactors[0]

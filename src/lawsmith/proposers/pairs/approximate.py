@@ -56,7 +56,8 @@ def bidirectional(context: Context) -> list[Task]:
     if data.space.is_closed and data.space.target:
         sound = with_dimension(data.space, columns, data.space.target)[0][:_SOUND_PREFACTORS]
         prefactors = np.array([full_exponents(data, columns, each) for each in sound] or prefactors)
-    size = int(np.clip(_SIZE_A_WORK * context.budget.total, _LEAST_SIZE, _GREATEST_SIZE))
+    work = context.archive.breadth * context.budget.total
+    size = int(np.clip(_SIZE_A_WORK * work, _LEAST_SIZE, _GREATEST_SIZE))
     spec = context.charged(BankSpec(columns, size, BLOCK, scans=False, lawlike=True))
     weights = context.archive.trusted_weights()[: spec.rows]
     return [context.task(search, spec=spec, prefactors=prefactors, weights=weights)]
