@@ -178,3 +178,28 @@ def test_a_true_guess_wins_with_its_own_constants(columns, guess, function, trut
         assert {each.name: each.value for each in named(formula)} == pytest.approx(
             dict(zip("ab", expected, strict=True)), rel=1e-3
         )
+
+
+@pytest.mark.parametrize(
+    ("columns", "template", "function", "truth"),
+    [
+        ("N (rpm), f (Hz)", "z*N/60", lambda x, z: z * x / 60, (7,)),
+        ("N (rpm), v (m/s)", "2*pi*r*N", lambda x, r: 2 * np.pi * r * x, (0.3,)),
+        ("C (ppm), F (W)", "a*log(C/28) + b", lambda x, a, b: a * np.log(x / 28) + b, (5, 20)),
+        ("M (%), E (GPa)", "a - b*(M - 5)", lambda x, a, b: a - b * (x - 5), (11, 0.05)),
+        ("p (%), E (GPa)", "a*p + b*(1 - p)", lambda x, a, b: a * x / 100 + b * (1 - x / 100), (70, 4)),
+        ("T (°C), e (hPa)", "A*exp(a*T/(T + 243))", lambda x, A, a: A * np.exp(a * x / (x + 243)), (6, 17)),
+        ("T (°C), k (1/s)", "k0*q**T", lambda x, k, q: k * q**x, (0.1, 1.03)),
+        ("T (°C), U (mV)", "S*T", lambda x, s: s * x, (0.04,)),  # which the rows show to be no absolute one
+    ],
+)
+def test_a_formula_that_holds_as_it_is_typed_gets_no_conversion(columns, template, function, truth):
+    model, expected = fit(columns, WARM, function, truth, template=template)
+    np.testing.assert_allclose([each.value for each in named(model.best_)], expected, rtol=1e-3)
+
+
+def test_a_small_whole_number_is_no_conversion():
+    X = pd.DataFrame({"F (N)": WARM, "I (mm^4)": TIMES[::-1] * 100})
+    y = pd.Series(X["F (N)"] * 500**3 / (48 * 2e5 * X["I (mm^4)"]), name="d (mm)")
+    model = SymbolicRegressor(template="F*L**3/(48*E*I)", known={"L": "0.5 m"}, n_jobs=1).fit(X, y)
+    assert [str(each) for each in named(model.best_)] == ["E = 200000 N/mm²"]

@@ -177,6 +177,7 @@ CURVES = (
     Curve("titration curve", "a + b*log(x/(x_c - x))", 9.5, DOSE),
     Curve("quadratic in the logarithm", "a + b*log(x) + c*log(x)**2", 9.5, INNER),
     Curve("Bode magnitude", "A*log(1 + (x/x_s)**2)", 12.0, OFFSET | SPECTRUM),
+    Curve("linearithmic growth", "A*x*log(x)", 5.0),
     Curve("Gompertz rate", "A*x*log(x/x_s)", 11.0),
     Curve("reciprocal logarithm", "A/log(x/x_s)", 10.5),
     # Exponentials

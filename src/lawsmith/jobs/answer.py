@@ -6,12 +6,13 @@ from functools import cache, partial
 
 import numpy as np
 
-from lawsmith.archives.formulas import FormulaArchive
+from lawsmith.archives.formulas import MANY_ROWS, FormulaArchive
 from lawsmith.archives.pareto import ParetoFront, pareto_optimal
 from lawsmith.arrays import Floats, Ints
 from lawsmith.expressions.tree import skeleton
+from lawsmith.jobs.assumptions import notes_on_errors, notes_on_exponents, notes_on_solutions
 from lawsmith.jobs.knowledge import in_columns
-from lawsmith.jobs.notes import notes_on_form, notes_on_rows, notes_on_solutions, notes_on_weights
+from lawsmith.jobs.notes import notes_on_form, notes_on_rows, notes_on_weights
 from lawsmith.jobs.question import Question
 from lawsmith.model.candidate import Candidate, remeasure
 from lawsmith.model.data import Data
@@ -44,7 +45,7 @@ def answer(
     domain, some = domain_of(question, rows)
 
     guesses = [guess.fitted(rows, front.likelihood) for guess in question.guesses]
-    as_given = {skeleton(guess.candidate.tree): guess.given for guess in guesses}
+    as_given = {skeleton(fit.tree): each.given for fit, each in zip(guesses, question.guesses, strict=True)}
 
     def formula_of(assessor: Assessor, candidate: Candidate) -> Formula:
         given = None if candidate.family else as_given.get(skeleton(candidate.tree))
@@ -75,11 +76,11 @@ def answer(
     ]
     # The sizes and losses that users see differ a little from the search's own.
     steps = pareto_optimal(formulas, best, lambda formula: formula.loss)
-    faults = [_fault(guess.candidate, rows) for guess in guesses]
+    faults = [_fault(guess, rows) for guess in guesses]
     given = [
         replace(
-            described(guess.candidate),
-            probability=front.probability_of_guess(guess.candidate, rows.space.algebra),
+            described(guess),
+            probability=front.probability_of_guess(guess, rows.space.algebra),
         )
         for guess, fault in zip(guesses, faults, strict=True)
         if not fault
@@ -88,8 +89,11 @@ def answer(
     notes = (*fit.notes, *(f"Guess {place} {fault}." for place, fault in enumerate(faults, 1) if fault))
     unchecked = None if best.verdict == EXACT else unchecked_row(rows, front.likelihood, front.best.tree)
     notes += (*notes_on_rows(question, rows, best, unchecked), *notes_on_weights(best, front.likelihood))
+    notes += (*notes_on_errors(best, described(front.best)),)
     if rows.space.leaves_only(front.best.tree) and stopped != "running":
         notes += (*notes_on_solutions(archive.data, front.best.tree, best),)
+    elif rows.count <= MANY_ROWS and not rows.space.has_template and not front.best.exactness:
+        notes += (*notes_on_exponents(rows, front.likelihood, front.best.tree, best),)
     return replace(fit, notes=notes, seconds=seconds)
 
 

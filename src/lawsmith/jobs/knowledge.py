@@ -147,8 +147,11 @@ def meant(word: str, names: Sequence[str]) -> str | None:
     return found[0] if found else None
 
 
-def _has_free_scale(node: Node) -> bool:
-    """As in Antoine's 10**(A - B/(C + T)), where A takes up the unit."""
+def _is_absorbed(nodes: list[Node], place: int) -> bool:
+    """Whether a constant makes up for this node's unit, as A does in 10**(A - B/T), and k in k**T."""
+    node, following = nodes[place], nodes[min(place + 1, len(nodes) - 1)]
+    if following.op == "pow" and following.args[0].op == "const":
+        return True
     return node.op in ("exp", "pow") and any(term.op == "const" for term in terms_of(node.args[-1]))
 
 
@@ -162,7 +165,7 @@ def _fault_in_units(tree: Node, frame: Frame, space: Space, unknowns: Unknowns) 
         names, lambda leaf: unknowns.constants[leaf.label - 1] if leaf.label else f"{leaf.value:g}"
     )
     for place, dimension, benign in units.references:
-        if not (space.unit_constants and (benign or _has_free_scale(postorder(outline)[place]))):
+        if not (space.unit_constants and (benign or _is_absorbed(postorder(outline), place))):
             return f"is wrong in its units: {as_typed(postorder(outline)[place])} is off by {dimension}"
     if units.carriers and not space.unit_constants:
         return "needs a constant with a unit, but constants are dimensionless"

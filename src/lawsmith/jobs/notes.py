@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lawsmith.expressions.tree import Node, constants, variables
+from lawsmith.expressions.tree import constants, variables
 from lawsmith.jobs.question import Question
 from lawsmith.model.data import Data
 from lawsmith.model.design import varied_one_at_a_time
-from lawsmith.model.equivalents import other_solution
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.gaussian import Gaussian
-from lawsmith.results.equation import APPROXIMATE, EXACT, short_number
+from lawsmith.results.equation import APPROXIMATE, EXACT
 from lawsmith.results.formula import HAS_RIVALS, NOTHING_FOUND, Formula
 from lawsmith.results.runs import ByRun
 from lawsmith.tables.time_columns import is_time
@@ -71,13 +70,6 @@ def notes_on_rows(question: Question, rows: Data, best: Formula, unchecked: int 
             f"Neighbouring rows depart from the formula together, so the {rows.count:,} rows count as about "
             f"{worth:,} in the constants' errors."
         )
-
-
-def notes_on_solutions(data: Data, template: Node, best: Formula) -> Iterator[str]:
-    if all(each.determined for each in best.constants) and (other := other_solution(data, template)):
-        pairs = zip(best.constants, constants(other), strict=False)
-        listed = ", ".join(f"{each.name} = {short_number(leaf.value, 3)}" for each, leaf in pairs)
-        yield f"The same curve also follows from {listed}. These rows cannot tell which set is right."
 
 
 def notes_on_weights(best: Formula, likelihood: Likelihood) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,25 +11,43 @@ from lawsmith.engine.settings import Settings
 from lawsmith.errors import LawsmithError
 from lawsmith.expressions.tree import Node, var
 from lawsmith.jobs.counting import counting, separate_rows, whole_of
-from lawsmith.jobs.guesses import Guess
 from lawsmith.jobs.knowledge import Template, read_guess, read_template, unnamed, widened
 from lawsmith.jobs.measurement import Measurement
+from lawsmith.jobs.readings import best_reading, readings_of
 from lawsmith.jobs.setup import frame_of, listed, never_negative, over_columns, space_of
 from lawsmith.jobs.shapes import read_shape, shape_texts
-from lawsmith.jobs.template_units import as_meant
+from lawsmith.model.candidate import Candidate, measure
 from lawsmith.model.data import Data
+from lawsmith.model.fit import CLOSE
 from lawsmith.model.likelihoods.base import Likelihood
 from lawsmith.model.likelihoods.named import named_likelihood
 from lawsmith.model.prior import magnitudes_of
 from lawsmith.model.rounding import input_steps, target_steps
 from lawsmith.model.sample import SAMPLE_ROWS, distinct_rows
 from lawsmith.model.separation import with_overlap
+from lawsmith.model.space import Space
 from lawsmith.results.formula import Fit, Formula
+from lawsmith.results.frame import Frame
 from lawsmith.results.given import Given
 from lawsmith.tables import Table
 
 FEWEST_ROWS = 3
 _SMALLEST = 1e-300
+_READING_ROWS = 256  # on which the readings of a user's formula are compared
+
+
+class Guess(NamedTuple):
+    given: Given
+    typed: Node
+    frame: Frame  # the search's
+
+    @property
+    def tree(self) -> Node:
+        """In coherent units."""
+        return self.frame.inward(self.given.written)
+
+    def fitted(self, data: Data, likelihood: Likelihood) -> Candidate:
+        return measure(data, likelihood, unnamed(self.tree, keep_ties=True), CLOSE)._replace(origin="given")
 
 
 class Question:
@@ -59,10 +77,10 @@ class Question:
         space = space_of(self.frame, X, settings)
 
         guesses = [read_guess(text, self.frame, space) for text in listed(settings.guesses)]
-        self.guesses = [Guess(each, self.X, settings.natural_units) for each in guesses]
         # Under a new template the earlier formulas answer another question.
         resumed = earlier.front if earlier and settings.template in (None, "", earlier.template) else ()
         space = widened(space, [each.tree for each in guesses] + [given.tree for given in resumed])
+        self.guesses = [Guess(self._as_meant(each, space, places), each.tree, self.frame) for each in guesses]
         self.template = Template(var(0), [], [], [])
         if settings.template:
             if self.guesses or settings.method != "auto":
@@ -71,7 +89,7 @@ class Question:
             # A target that is counted keeps the scale on which its exposure was reckoned.
             is_rescaled = counts.exposure is not None and self.frame.conversions[-1].factor != 1
             typed = Given(self.template.tree, self.frame, self.template.labels)
-            tree, self.frame, _ = as_meant(typed, self.X, settings.natural_units, is_rescaled)
+            tree, self.frame, _ = self._as_meant(typed, space, places, is_rescaled)
             self.template = self.template._replace(tree=tree)
             X = self.template.columns(self.frame.to_coherent(self.X[:, rows]))
             space = replace(space, positive=never_negative(X))
@@ -110,6 +128,15 @@ class Question:
 
     def likelihood(self, data: Data) -> Likelihood:
         return named_likelihood(data, self.loss, *self.frame.conversions[-1])
+
+    def _as_meant(self, typed: Given, space: Space, places: Ints, needs_coherent: bool = False) -> Given:
+        """A template that has one reading is left to its search."""
+        readings = readings_of(typed, self.X, self.settings.natural_units, needs_coherent)
+        if len(readings) == 1 and space.has_template:
+            return readings[0]
+        some = places[:: 1 + len(places) // _READING_ROWS]
+        rows = Data(space, self.X[:, some], self.y[some], np.ones(len(some)), None, some)
+        return best_reading(readings, rows, np.random.default_rng(self.settings.seed))
 
     def _distinct_rows(self) -> tuple[Ints, Floats]:
         """Those that have weight, and their weights summed over repeats."""

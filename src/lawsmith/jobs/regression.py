@@ -106,7 +106,7 @@ class _Regression:
         question, rng = self.question, np.random.default_rng(self.seed)
         self._reserve(nodes=1)
         chosen = sample_rows([*self.whole.X, self.whole.y], rng)
-        starts = [*self._starts(chosen), *(() if self.settings.template else more_starts)]
+        starts = [*self._starts(), *(() if self.settings.template else more_starts)]
         for _ in range(1 + _SECOND_LOOKS):
             sample = question.sample(chosen)
             settings = replace(self.settings, seed=self.seed)
@@ -148,16 +148,12 @@ class _Regression:
         settling = _SETTLING_SECONDS + (_ROW_SECONDS + _NODE_ROW_SECONDS * nodes) * self.whole.count
         self.budget.reserve = min(settling, (self.settings.seconds or 0.0) / 2)
 
-    def _starts(self, chosen: Ints) -> list[Node]:
+    def _starts(self) -> list[Node]:
         """The formulas that the search begins with."""
         question = self.question
         if self.settings.template:
             return []  # an earlier formula has no holes left to fill
-        if question.guesses:
-            sample, rng = self.whole.take(chosen), np.random.default_rng(self.seed)
-            for guess in question.guesses:
-                guess.start(FormulaArchive(sample, question.likelihood(sample)), self.budget, rng)
-        starts = [*question.earlier, *(unnamed(tree) for guess in question.guesses for tree in guess.trees)]
+        starts = [*question.earlier, *(unnamed(guess.tree) for guess in question.guesses)]
         if "mul" not in self.whole.space.language.usable and not self.method:
             starts += map(var, range(len(self.whole.X)))  # the search offers columns only with a factor
         return starts
@@ -223,8 +219,7 @@ class _Regression:
     def _settled(self, archive: FormulaArchive, rows: Data, hurry: bool) -> ParetoFront:
         for tree in self.question.earlier if self.settings.template else ():  # the search began without them
             archive.front.add(measure(archive.data, archive.likelihood, tree, CLOSE))
-        fitted = (guess.fitted(archive.data, archive.likelihood) for guess in self.question.guesses)
-        given = {each.candidate: each.typed for each in fitted}
+        given = {each.fitted(archive.data, archive.likelihood): each.typed for each in self.question.guesses}
         front = final_fit(archive, rows, self.question.likelihood, given, hurry)
         for tree in self.question.earlier:
             if (candidate := measure(rows, front.likelihood, tree, CLOSE)).bits < np.inf:  # still sound

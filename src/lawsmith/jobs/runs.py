@@ -187,7 +187,7 @@ class RunJob:
 
     def _given_forms(self, runs: Runs) -> Iterator[Form]:
         """Guesses, and the formulas of an earlier search."""
-        trees = [*(tree for guess in self.question.guesses for tree in guess.trees), *self.question.earlier]
+        trees = [*(guess.tree for guess in self.question.guesses), *self.question.earlier]
         given = (Candidate(without_labels(tree), size(tree), 0.0, 0, 0.0, origin="given") for tree in trees)
         return filter(None, (form_of(runs.data, candidate) for candidate in given))
 
@@ -244,11 +244,9 @@ class RunJob:
         return answer.fit(stopped, list(self._fitted_guesses(settled)))
 
     def _fitted_guesses(self, posterior: RunPosterior) -> Iterator[Hypothesis]:
-        """Each as it is written, under whichever reading fits best."""
-        for guess in self.question.guesses:
-            fitted = (posterior.weighed(Form(without_labels(tree), 0.0), excess=1.0) for tree in guess.trees)
-            if hypotheses := list(filter(None, fitted)):
-                yield min(hypotheses, key=lambda each: each.bits)
+        """Each as it is written."""
+        forms = (Form(without_labels(guess.tree), 0.0) for guess in self.question.guesses)
+        return filter(None, (posterior.weighed(form, excess=1.0) for form in forms))
 
     def _report(self, group: str, posterior: RunPosterior) -> None:
         if not self.watch or not posterior.ranked:

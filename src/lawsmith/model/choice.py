@@ -29,6 +29,7 @@ _COUNT_NAME = re.compile(r"(?i)(.*[_ ])?(counts?|events|cases|colonies)|(n|num|n
 _DIGIT_BITS = 2.0  # for each digit of a typical value: the larger a reading, the likelier it is written whole
 _WIDTHS = 7.0  # the logarithm of the range of widths that continuous noise might have
 _WIDE_EXTRA = 0.3  # a scatter in proportion to the mean
+_OVERDISPERSED = 100.0  # times Poisson's variance
 _FINER = 4.0  # times: residuals so much smaller than Poisson's are not worth the comparison
 
 
@@ -110,7 +111,9 @@ def _as_counts(
         counts = plain.anchored(data, fitted, parameters)
         if counts.extra:
             fitted, mean = refit(data, counts, fitted, QUICK)
-        yield counts.surprise(mean) + _digit_bits(data, counts, fitted, mean), counts
+        # Where counting adds next to nothing to any row's scatter, they are readings like any other.
+        if counts.dispersion + counts.extra**2 * data.y.min() < _OVERDISPERSED:
+            yield counts.surprise(mean) + _digit_bits(data, counts, fitted, mean), counts
         if not counts.has_extra:
             return
 

@@ -61,8 +61,12 @@ def _blank_knee(data: Data) -> float:
 
 
 def _relative_knee(data: Data) -> float:
-    """Of noise that is as nearly relative as the rows allow. A reading of 0 must have some."""
-    return 0.0 if data.y.all() else _blank_knee(data)
+    """Of noise that is as nearly relative as the rows allow. A reading of 0 must have some.
+
+    So must one of a few that lies near where the sign changes, or it alone would choose the noise.
+    """
+    is_crossing = data.count <= FEW_ROWS and data.y.min() < 0 < data.y.max()
+    return 0.0 if data.y.all() and not is_crossing else _blank_knee(data)
 
 
 def floors(data: Data) -> list[Noise]:
@@ -92,7 +96,7 @@ def plausible_likelihoods(data: Data, likelihood: Likelihood) -> list[Likelihood
         return [likelihood]
     kinds = {Noise(), *suggested_noises(data)}
     if data.sigma is None and data.y.all():
-        kinds.add(Noise(0.0))
+        kinds.add(Noise(_relative_knee(data)))
     kinds -= {likelihood.noise}
     rows = likelihood.effective_rows
     return [likelihood, *(likelihood_of(data, noise, data.y, rows) for noise in sorted(kinds))]

@@ -29,6 +29,7 @@ _WIDE = 100.0  # positive values that span this ratio get a logarithmic axis
 _WIDE_BESIDE_ZERO = 30.0  # and so do those beside a zero, such as doses and their control
 _WIDE_BESIDE_LOG = 10.0  # less will do for the vertical axis, if the horizontal one is logarithmic
 _SHORT = (0.7, 2.0)  # decades, over which Matplotlib would label more ticks than there is room for
+_WIDE_ALONE = 300.0  # and more is needed if it is not, since a peak or a decay is mostly drawn as it is
 _FAR = 4.0  # typical distances from a law, within which a row is no outlier of that law
 _NAMED_RUNS, _LEGEND_LENGTH = 10, 36  # in a legend, and the characters of an entry
 _LABEL_LENGTH = 45  # characters that fit along an axis
@@ -136,7 +137,7 @@ def choose_scales(ax: Axes, x: Floats, y: Floats | None = None) -> None:
         ax.set_xlim(-decade / 3, widened(ax.xaxis, 0.0, np.nanmax(x), 0.04)[1])
         place: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "center"}
         ax.text(decade / 2, 0, "//", bbox={"color": "white", "pad": 0}, **place)
-    if y is not None and is_wide(y, _WIDE_BESIDE_LOG if is_wide(x) else _WIDE) and y.all():
+    if y is not None and is_wide(y, _WIDE_BESIDE_LOG if is_wide(x) else _WIDE_ALONE) and y.all():
         ax.set_yscale("log")
 
 

@@ -14,7 +14,6 @@ from lawsmith.report.canvas import (
     Points,
     choose_scales,
     finish,
-    is_wide,
     legend_text,
     spaced,
     widened,
@@ -54,7 +53,7 @@ def plot_fit(fit: Fit, points: Points, ax: Axes) -> None:
     points.scatter(ax, x, y)
     points.error_bars(ax, x, y, points.bars.get(column), points.bars.get(fit.target))
     if column or (y > 0).all():
-        choose_scales(ax, x, y if is_wide(x) else None)
+        choose_scales(ax, x, y)
     if not column:
         _plot_diagonal(best, points, x, ax)
     elif isinstance(best, RunFormula) and points.runs:

@@ -93,7 +93,8 @@ def _formula_facts(fit: Fit) -> list[Fact]:
     facts = _equation_facts(best, fit, (fit.target, *best.columns))
     facts += _laws_of_constants(fit)
     if correlation := shown_correlation(best):
-        facts = _in_groups(facts, best, correlation)
+        is_users = bool(fit.template) or any(guess.form == best.form for guess in fit.guesses)
+        facts = _in_groups(facts, best, correlation, is_users)
     facts.append(Fact("Shape", fit.shape))
     if best.verdict != EXACT:
         facts.append(
@@ -138,12 +139,12 @@ def shown_correlation(formula: Formula) -> Correlation | None:
     return found if found and (found.names or found.numbers[0].title) else None
 
 
-def _in_groups(facts: list[Fact], formula: Formula, correlation: Correlation) -> list[Fact]:
+def _in_groups(facts: list[Fact], formula: Formula, correlation: Correlation, is_users: bool) -> list[Fact]:
     """The correlation's constants are pure numbers, where the plain formula's hold a tangle of units."""
     verdict, *rest = facts
     groups = [number for number in correlation.numbers if number.size > 1]
     fitted = correlation.constants[: len(constants(correlation.tree))]
-    if fitted and not {*map(str, fitted)} <= {*map(str, formula.constants)}:
+    if fitted and not is_users and not {*map(str, fitted)} <= {*map(str, formula.constants)}:
         instead = {"Form": [*_form(correlation)], "Constants": [*map(_constant_line, fitted)]}
         rest = [Fact(label, instead.get(label, lines)) for label, lines in rest]
     return [verdict, Fact("In groups", [correlation]), Fact("Groups", groups), *rest]
@@ -196,7 +197,9 @@ def _equation_facts(equation: Equation, result: Any, columns: Sequence[str]) -> 
         _constant_line(constant, constant_remark(equation, place))
         for place, constant in enumerate(equation.constants[:fitted])
     ]
-    numbers += [str(replace(member, name="")) for member in equation.constants[fitted:] if member.unit]
+    numbers += [
+        str(replace(member, name="")) for member in equation.constants[fitted:] if _has_known_unit(member)
+    ]
     return [
         Fact("Verdict", [f"{equation.verdict}: {VERDICTS[equation.verdict]}"]),
         Fact("Form", [*_form(equation)]),
@@ -204,6 +207,10 @@ def _equation_facts(equation: Equation, result: Any, columns: Sequence[str]) -> 
         Fact("By run", [*by_run(equation)]),
         Fact("Units", [line for line in (units, *_remarks(equation)) if line]),
     ]
+
+
+def _has_known_unit(constant: Constant) -> bool:
+    return bool(constant.unit) and "[" not in constant.unit
 
 
 def _news(result: Any, known: Sequence[str]) -> Iterator[str]:
@@ -225,7 +232,9 @@ def _remarks(equation: Equation) -> list[str]:
 
 def _form(equation: Equation) -> Iterator[str]:
     """In its constants' names, and with its family's."""
-    statement = equation.statement(Text(equation.shown(*equation.symbols)), equation.named_tree)
+    statement = equation.statement(
+        Text(equation.shown(*equation.symbols), equation.digits), equation.named_tree
+    )
     if constants(equation.tree) and equation.size > 1 and statement != equation.statement():
         yield f"{statement}  ({equation.name})" if equation.name else statement
     elif equation.name:

@@ -38,12 +38,16 @@ class Constant:
     match: str = ""  # a constant of nature that it agrees with, such as "G"
     meaning: str = ""  # such as "midpoint"
     determined: bool = True  # if not, the rows leave it free, and its value and error mean little
+    is_log_normal: bool = False  # a loose prefactor: error/value is the standard error of its logarithm
 
     def __str__(self) -> str:
         if not self.determined:
             used = f"{short_number(self.value, 3)} {self.unit}".strip()
             return f"{self.name} is not determined by these rows (the formula uses {used})"
         parts = [self.name and f"{self.name} =", with_error(self.value, self.error, self.digits), self.unit]
+        if self.is_log_normal:
+            factor = short_number(math.exp(self.error / abs(self.value)), 2)
+            parts[1:] = [short_number(self.value, 2), self.unit, f"×/÷ {factor}"]
         return " ".join(filter(None, [*parts, self.match and f"≈ {self.match}"]))
 
 
@@ -69,7 +73,7 @@ class Equation:
     @property
     def form(self) -> str:
         """With names in the place of the fitted constants, as in `Vmax*S/(Km + S)`."""
-        return Text(self.shown(*self.symbols))(self.named_tree)
+        return Text(self.shown(*self.symbols), self.digits)(self.named_tree)
 
     @property
     def symbols(self) -> tuple[str, ...]:
@@ -220,7 +224,7 @@ def with_error(value: float, error: float, digits: int = _EVERY_DIGIT) -> str:
         return f"{short_number(value, 2)} ± {short_number(error, 2)}"
     place = math.floor(math.log10(error)) - 1  # of the last digit
     decade = math.floor(math.log10(max(abs(value), error)))
-    if -4 < decade < 5 and place <= 0:  # it reads well with no exponent
+    if (-4 < decade < 5 and place <= 0) or (0 < decade < 10 and place < 0):  # it reads well with no exponent
         decade = 0
     pair = " ± ".join(f"{number / 10.0**decade:.{max(decade - place, 0)}f}" for number in (value, error))
     return f"({pair})e{decade}" if decade else pair

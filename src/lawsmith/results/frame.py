@@ -32,6 +32,7 @@ _SWAMPED = 1e-4  # of a scale's zero: beside it, smaller values look linear in a
 _PROBES = 16  # points at which two writings are compared
 _FINEST = 1e-14  # the least relative error that sets a constant's digits; arithmetic is no better
 _LOOSE, _IDLE = 2.0, 1e3  # errors, as multiples of the constant
+_SKEWED, _BOUNDLESS = 0.5, 20.0  # between such errors, a prefactor's is stated as a factor
 _INFLATED = 30.0  # and of its error with the other constants held
 
 
@@ -179,7 +180,11 @@ class Frame:
         for leaf, error, lone in zip(numbers, errors, lone_errors, strict=True):
             value, unit = leaf.value, units.get(leaf, "")
             constant = Constant(value, error, unit, digits_for(value, lone), match=match(value, error, unit))
-            described.append(replace(constant, determined=_is_determined(value, error, lone)))
+            is_log_normal = _is_prefactor(leaf, tree) and lone < _SKEWED * abs(
+                value
+            ) < error < _BOUNDLESS * abs(value)
+            determined = is_log_normal or _is_determined(value, error, lone)
+            described.append(replace(constant, determined=determined, is_log_normal=is_log_normal))
         for node, following in pairwise([*nodes, tree]):
             trivial = following.op == "pow" or abs(node.value) in (0, 1)  # an exponent, or as in 1/x
             has_known_unit = node in units and "[" not in units[node]
@@ -187,6 +192,8 @@ class Frame:
                 described.append(Constant(node.value, 0.0, units.get(node, "")))
                 numbers.append(node)
         references = self._references(physical, written)
+        if self.stated is not None:  # a formula is accepted only if its constants make up for these
+            references = [(reference._replace(benign=True), scale) for reference, scale in references]
         # A sum such as a + t, of metres and seconds, has a factor of 1 m/s that the text does not show.
         hidden = (_factor(scale)[1] for reference, scale in references if not reference.benign)
         described += [Constant(1.0, 0.0, str(unit)) for unit in dict.fromkeys(hidden)]
@@ -261,6 +268,21 @@ class Frame:
             dimensions = [without_radians(named[name]) for name, _ in pairs]
             sides.append(assign(tree, dimensions[:-1], dimensions[-1] if self.target is not None else None))
         return sides[0], sides[1]
+
+
+def _is_prefactor(leaf: Node, tree: Node) -> bool:
+    """Whether the formula is this constant times powers and exponentials, and so linear in its logarithm."""
+    return leaf in (factors := _factors_of(tree)) and all(
+        not constants(factor)
+        or factor == leaf
+        or factor.op == "exp"
+        or (factor.op == "pow" and not constants(factor.args[0]))
+        for factor in factors
+    )
+
+
+def _factors_of(tree: Node) -> list[Node]:
+    return [each for arg in tree.args for each in _factors_of(arg)] if tree.op in ("mul", "div") else [tree]
 
 
 def _is_determined(value: float, error: float, lone: float) -> bool:

@@ -66,9 +66,10 @@ class Scatter:
 
     def skewed(self, prediction: Floats, bound: Floats) -> Floats:
         """A bound that was worked out for symmetric noise, as it is for this noise."""
-        if not self.log_normal:
-            return bound
         size = prediction - self.zero
+        if not self.log_normal:  # purely relative noise never takes a reading past zero
+            is_past = (self.relative > 0 == self.additive) & ((bound - self.zero) * size < 0)
+            return np.where(is_past, self.zero, bound)
         # Where a formula nears zero, its own error is many times its size, and is not one in the logarithm.
         reach, most = np.nan_to_num((bound - prediction) / size), 1 + _SKEWED_REACH * self.relative
         return self.zero + size * np.exp(reach.clip(max=most)) * (1 + (reach - most).clip(min=0))

@@ -31,6 +31,12 @@ def suggest(fits: Sequence[Fit], count: int) -> dict[str, Floats]:
     with np.errstate(all="ignore"):
         forecasts = [_forecasts(fit, columns) for fit in fits]
         is_open = np.all([np.isfinite(each[0].values + each[0].error) for each in forecasts], axis=0)
+        for (
+            each
+        ) in forecasts:  # a formula that changes its sign only beyond the rows has passed a pole or a limit
+            signs = np.sign(each[0].values)
+            if len(usual := np.unique(signs[is_open & (np.abs(places - 0.5) <= 0.5).all(axis=0)])) == 1:
+                is_open &= signs == usual
         if not is_open.any():
             raise LawsmithError("the formula is undefined on all the rows that could be suggested")
         contests = [_Contest(*pair) for each in forecasts for pair in combinations(each, 2)]

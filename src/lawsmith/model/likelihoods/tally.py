@@ -19,6 +19,7 @@ TINY = 1e-15  # the least chance that is told from none
 _INSIDE = 0.05  # counts: how far within its range a mean is drawn, once it has left it
 _UNLIKELY = 0.03  # the chance that independent counts never turn back
 _MANY = 5  # counts
+_SKEWED = 0.3  # a standard deviation over the count
 _FAR = 5.0  # standard deviations, past which a tail's probability has too few digits
 
 
@@ -75,10 +76,11 @@ class Tally(Likelihood, ABC):
         """Whether a law may leave a smooth, Gaussian misfit.
 
         Not if counting explains all that the best formula leaves; nor if some counts, or numbers of failures,
-        are too few to pass for Gaussian.
+        are too few, or scatter too widely, to pass for Gaussian.
         """
         fewest = np.minimum(self.counts, self.highest * self.exposure - self.counts).min()
-        return self.is_total or bool((self.has_extra or not self.is_whole) and fewest >= _MANY)
+        is_gaussian = fewest >= _MANY and np.median(self.scale / self.y) < _SKEWED
+        return self.is_total or bool((self.has_extra or not self.is_whole) and is_gaussian)
 
     @property
     def chance_deviance(self) -> float:

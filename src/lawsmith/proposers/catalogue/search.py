@@ -30,6 +30,7 @@ from lawsmith.model.candidate import measure, most_constants
 from lawsmith.model.data import Data
 from lawsmith.model.fit import CLOSE, predict
 from lawsmith.model.judge import Judge, Offers, Snapshot
+from lawsmith.model.likelihoods.log_normal import LogNormal
 from lawsmith.model.monomials import monomial_keys
 from lawsmith.model.prior import exponent_bits
 from lawsmith.proposers.catalogue import outer
@@ -139,7 +140,10 @@ class _Search:
         self.data, self.record = data, float(snapshot.records[0, -1])
         # A peak that no formula has found yet makes the rows look correlated, and so fewer.
         self.likelihood = snapshot.likelihood.with_effective_rows(data.count)
-        self.fitter = Fitter(data.X[:, :_ROWS], data.y[:_ROWS], snapshot.weights[:_ROWS])
+        # Weights that follow a poor formula are far from those of a fit in logarithms.
+        is_logarithmic = isinstance(self.likelihood, LogNormal)
+        weights = self.likelihood.weights(data.y) if is_logarithmic else snapshot.weights
+        self.fitter = Fitter(data.X[:, :_ROWS], data.y[:_ROWS], weights[:_ROWS])
         self.moves = Moves(self.fitter, data.space)
         self.tried: dict[Family, _Scored | None] = {}
         self.scored: list[_Scored] = []  # the best first
