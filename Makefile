@@ -7,7 +7,7 @@ demo: .venv/product
 	$(BIN)/lawsmith demo
 
 test: .venv/tools
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/tools
 	$(BIN)/ruff check .

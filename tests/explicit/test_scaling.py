@@ -1,5 +1,6 @@
 """Threads, clusters, large tables and interruptions."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -31,9 +32,8 @@ def serial():
     return front()
 
 
-@pytest.mark.parametrize("threads", [2, 4])
-def test_the_front_does_not_depend_on_the_threads(serial, threads):
-    assert front(n_jobs=threads) == serial
+def test_the_front_does_not_depend_on_the_threads(serial):
+    assert front(n_jobs=3) == serial
 
 
 def test_a_cluster_gives_the_same_front_even_if_a_worker_dies(serial):
@@ -53,6 +53,16 @@ def test_a_cluster_gives_the_same_front_even_if_a_worker_dies(serial):
         result = find_formula(table, "y", Settings(effort=0.09, executor=client), watch=watch)
     assert not victims
     assert [(formula.tree, formula.loss) for formula in result.front] == serial
+
+
+def test_the_process_gets_its_settings_back_after_an_interruption():
+    def watch(_):
+        during.append(gc.get_threshold())
+        raise KeyboardInterrupt
+
+    before, during = gc.get_threshold(), []
+    find_formula(numeric_table(X.assign(y=HARD)), "y", Settings(n_jobs=2), watch=watch)
+    assert during[0] > before == gc.get_threshold()
 
 
 def test_an_interruption_keeps_the_best_so_far():

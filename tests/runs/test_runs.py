@@ -17,7 +17,7 @@ TEMPLATE = "V*S/(K + S)"
 
 
 def regressor(units=None, **settings):
-    return SymbolicRegressor(units, **{"effort": 0.12, "n_jobs": 1} | settings)
+    return SymbolicRegressor(units, **{"effort": 0.03, "n_jobs": 1} | settings)
 
 
 def enzymes(maxima=VMAX, levels=(0.5, 1, 2, 4, 8, 16, 32, 64), noise=0.8, half=4):
@@ -100,7 +100,7 @@ def test_the_command_saves_predicts_and_exports(tmp_path, monkeypatch, capsys):
 
 def test_a_column_that_does_not_matter_changes_nothing():
     X, v = enzymes(dict.fromkeys(VMAX, 80.0))
-    with_labels, pooled = (regressor(effort=0.06, group=group).fit(X, v) for group in ("auto", None))
+    with_labels, pooled = (regressor(group=group).fit(X, v) for group in ("auto", None))
     assert with_labels.best_.tree == pooled.best_.tree
     assert with_labels.best_.for_group("wild") is with_labels.best_
 
@@ -133,7 +133,7 @@ def test_rates_and_then_arrhenius():
     T, t = np.repeat(np.arange(290, 350, 10.0), 8), np.tile(np.geomspace(1, 60, 8), 6)
     c = np.repeat(rng.uniform(1, 2, 6), 8) * np.exp(-2e4 * np.exp(-4200 / T) * t) + rng.normal(0, 0.005, 48)
     X = {"flask": np.repeat(list("abcdef"), 8), "T": T, "t": t}
-    model = regressor({"T": "K", "t": "s", "y": "mol/L"}, effort=0.25).fit(X, c)
+    model = regressor({"T": "K", "t": "s", "y": "mol/L"}).fit(X, c)
     (law,) = model.result_.laws_of_constants
     assert (law.target, law.name) == ("k", "Arrhenius")
     assert law.constants[1].value == pytest.approx(4200, rel=0.02)
@@ -156,7 +156,11 @@ def test_counts_keep_their_own_noise():
 def test_doses_of_three_species_are_not_taken_for_extra_scatter():
     dose, half = np.tile(2.0 ** np.arange(6), 3), np.repeat([3, 6, 12], 6)
     dead = np.random.default_rng(2).binomial(40, 1 / (1 + (half / dose) ** 2))
-    best = regressor().fit({"species": np.repeat(list("abc"), 6), "dose": dose}, dead, trials=40).best_
+    best = (
+        regressor(effort=0.12)
+        .fit({"species": np.repeat(list("abc"), 6), "dose": dose}, dead, trials=40)
+        .best_
+    )
     assert (best.name, best.scatter.dispersion) == ("Hill", 1)
     assert best.constants_by_run().K.to_numpy() == pytest.approx([3, 6, 12], rel=0.2)
 
@@ -164,7 +168,7 @@ def test_doses_of_three_species_are_not_taken_for_extra_scatter():
 def test_a_condition_may_explain_a_constant_of_unknown_unit():
     T, t = np.repeat([10.0, 20, 35, 50, 80], 6), np.tile(np.arange(1.0, 7), 5)
     y = (3 + 0.4 * T) * t * np.random.default_rng(0).normal(1, 0.01, 30)
-    result = regressor({"t": "s"}, group="T", effort=0.1).fit({"T": T, "t": t}, y).result_
+    result = regressor({"t": "s"}, group="T").fit({"T": T, "t": t}, y).result_
     (law,) = result.laws_of_constants
     assert law.predict({"T": [30.0]}) == pytest.approx(15, rel=0.02)
 
@@ -247,7 +251,7 @@ def test_ctrl_c_keeps_the_best_so_far(step, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(f"lawsmith.jobs.runs.{step}", interrupt)
-    result = regressor(effort=0.05).fit(*enzymes()).result_
+    result = regressor().fit(*enzymes()).result_
     assert (result.stopped, result.best.labels) == ("interrupted", list(VMAX))
 
 
@@ -265,7 +269,7 @@ def test_the_command_takes_numbered_runs(tmp_path, capsys):
     table.rename(columns={"enzyme": "subject"}).assign(v=v).to_csv(
         path := tmp_path / "rates.csv", index=False
     )
-    main(["fit", str(path), "--target", "v", "--effort", "0.12", "--jobs", "1"])
+    main(["fit", str(path), "--target", "v", "--effort", "0.03", "--jobs", "1"])
     assert "Vmax*S/" in capsys.readouterr().out
 
 

@@ -1,5 +1,6 @@
 """Run one task, in whichever process it has reached."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -10,6 +11,9 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from lawsmith.engine.task import Result
+
+# New objects between collections of garbage. A search makes few cycles, and the default costs it 5%.
+_COLLECT_EVERY = 50_000
 
 
 class Report(NamedTuple):
@@ -31,14 +35,17 @@ def run_task(run: Callable[[Any], Result], data: Any) -> Report:
     """A fault is reported and not raised, since it must not cost what the other tasks have found."""
     start = time.thread_time()
     try:
-        with one_blas_thread, np.errstate(all="ignore"):
+        with tuned_process, np.errstate(all="ignore"):
             return Report(run(data), "", time.thread_time() - start)
     except Exception as error:
         return Report(None, repr(error), time.thread_time() - start)
 
 
-class _OneBlasThread:
-    """The limit is process-wide, so it holds until the last of several searches has ended."""
+class _TunedProcess:
+    """One BLAS thread, and few collections of garbage.
+
+    Both are process-wide, so they hold until the last of several searches has ended.
+    """
 
     def __init__(self) -> None:
         self._lock, self._users = threading.Lock(), 0
@@ -47,6 +54,8 @@ class _OneBlasThread:
         with self._lock:
             if not self._users:
                 self._limit = _controller().limit(limits=1, user_api="blas")
+                self._threshold = gc.get_threshold()[0]
+                gc.set_threshold(self._threshold and _COLLECT_EVERY)  # 0 turns the collector off
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -54,7 +63,8 @@ class _OneBlasThread:
             self._users -= 1
             if not self._users:
                 self._limit.restore_original_limits()
+                gc.set_threshold(self._threshold)
 
 
-one_blas_thread = _OneBlasThread()
+tuned_process = _TunedProcess()
 _controller = cache(ThreadpoolController)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from lawsmith.engine.budget import Budget
 from lawsmith.engine.cluster import Cluster, connected
 from lawsmith.engine.helpers import Helpers, crew
-from lawsmith.engine.running import Pending, Report, one_blas_thread, run_task
+from lawsmith.engine.running import Pending, Report, run_task, tuned_process
 from lawsmith.engine.settings import Settings
 from lawsmith.engine.task import Task
 
@@ -41,7 +41,7 @@ class Workers:
             self._pool = ThreadPoolExecutor(threads, "lawsmith")
             self._exits.enter_context(crew)
             self._exits.callback(self._pool.shutdown, cancel_futures=True)
-        self._exits.enter_context(one_blas_thread)
+        self._exits.enter_context(tuned_process)
         return self
 
     def __exit__(self, *_: object) -> None:
