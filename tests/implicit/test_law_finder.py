@@ -369,3 +369,19 @@ def test_a_term_whose_slopes_nearly_overflow_fails_no_step():
     levels = np.array([0, 1, 0, 3, 0, 0, 2, 0, 1, 0, 3, 1])
     table = {"pH": 2 + 10 * (levels / 3), "y": [5, 4.9, 5, 0, 5, 4.9, 4, 5, 4.9, 5, 0, 5]}
     assert not any("failed" in note for note in fit(table, effort=0.1).result_.notes)
+
+
+def test_a_power_law_with_wide_scatter_is_found_over_many_decades():
+    rng = np.random.default_rng(2)
+    x = np.sort(10 ** rng.uniform(-2, 3, 25))
+    y = 2.5 * x**0.62 * rng.lognormal(0, 0.2, 25)
+    (law,) = fit({"x": x, "y": y}, effort=0.1).laws_
+    assert law.solve("y", {"x": [0.1, 100]}).ravel() == pytest.approx([0.6, 43.4], rel=0.1)
+
+
+def test_a_round_exponent_does_not_win_against_the_rows():
+    x = np.geomspace(10, 45, 20)
+    y = 0.003 * x**3.2 * np.random.default_rng(3).lognormal(0, 0.12, 20)
+    (law,) = fit({"x": x, "y": y}, effort=0.1).laws_
+    low, high = np.log10(law.solve("y", {"x": [10, 100]}).ravel())
+    assert high - low == pytest.approx(np.polyfit(np.log(x), np.log(y), 1)[0], abs=0.06)

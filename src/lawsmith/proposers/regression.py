@@ -84,7 +84,9 @@ def regress(cloud: Cloud, target: Target, earlier: Solution, solve: Solver, sett
     result = judge(cloud, [call("sub", left, substitute(formula, inputs)) for formula in new], work=work)
     for curve, bits in solution.curves:
         tree = call("sub", left, substitute(without_labels(curve), inputs))
-        result.candidates.append(measure(cloud, in_reading_order(tree, cloud.space.algebra), curve_bits=bits))
+        tree = in_reading_order(tree, cloud.space.algebra)
+        # Fitted under the wrong kind of noise, a steep curve strays too far to show that it is wrong.
+        result.candidates += [measure(cloud, tree, relative, bits) for relative in (False, True)]
     result.memory = solution
     return result
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lawsmith.expressions.tree import Node, constants, variables
+from lawsmith.expressions.tree import Node, call, constants, variables
 from lawsmith.model.candidate import danger_bits
 from lawsmith.model.exactness import Exactness, exactness
 from lawsmith.model.fit import Care, predict
@@ -37,16 +37,21 @@ def measure(cloud: Cloud, tree: Node, relative: bool = False, curve_bits: float 
         spread, _ = _spreads(fitting, relative)
     if not spread < math.inf:
         return Relation(tree)
-    tree, contrast, rows = (
-        fitting.surface.tree,
-        null.contrast(fitting, relative),
-        len(fitting.projection.rows),
-    )
+    tree, contrast, rows = fitting.surface.tree, _contrast(fitting, relative), len(fitting.projection.rows)
     bits = grammar_bits(cloud, tree)
     relation = Relation(
         tree, bits, fitting.parameters, spread, contrast, rows, relative=relative, curve_bits=curve_bits
     )
     return _tested(relation, fitting) if contrast >= null.LEAST_CONTRAST else relation
+
+
+def _contrast(fitting: Fitting, relative: bool) -> float:
+    """Under relative noise no row is over 100% from a = b, though it be decades off. log(a/b) shows that."""
+    tree, contrast = fitting.surface.tree, null.contrast(fitting, relative)
+    if not (relative and tree.op == "sub" and null.CHANCE_CONTRAST < contrast < null.CLEAR_CONTRAST):
+        return contrast
+    in_logs = Fitting.of(fitting.cloud, call("log", call("div", *tree.args)), relative)
+    return max(contrast, null.contrast(in_logs, relative))
 
 
 def _tested(relation: Relation, fitting: Fitting) -> Relation:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from lawsmith.expressions.terms import OutOfRange
-from lawsmith.expressions.tree import constants, skeleton
+from lawsmith.expressions.tree import constants, skeleton, variables
 from lawsmith.model.calibration import Standing, count_alike, form_probabilities
 from lawsmith.model.candidate import FEW_DIGITS
 from lawsmith.model.evidence import VALUE_BITS, WIDTH, evidence, misfit_kernels
@@ -38,8 +38,12 @@ def ranked_forms(
         return [leader._replace(probability=1.0)]
 
     def bits(form: Relation) -> float:
-        """A longer surface can bend towards the rows' noise, so it must win by more than chance."""
-        margin = form.vuong_bits(leader) * (form.bits > leader.bits)
+        """A longer surface can bend towards the rows' noise, so it must win by more than chance.
+
+        A commoner curve need not, or a free exponent would lose to any round one near it.
+        """
+        is_commoner = form.curve_bits < leader.curve_bits < math.inf
+        margin = form.vuong_bits(leader) * (form.bits > leader.bits and not is_commoner)
         return form_bits(cloud, form) + _evidence_bits(cloud, form, leader.effective_rows) + margin
 
     keys = {form.tree: _key(cloud, form) for form in forms}
@@ -69,10 +73,14 @@ def ranked_forms(
 
 
 def _best_written(cloud: Cloud, twins: list[Relation]) -> Relation:
-    """The catalogue may have the lower price for p = c/V, but p·V = c is shorter."""
+    """The catalogue may have the lower price for p = c/V, but p·V = c is shorter.
+
+    Of equally short ones, that which leads with the latest column, where people put what they read.
+    """
     best = twins[0]
     alike = (each for each in twins if each.parameters == best.parameters)
-    return min(alike, key=lambda each: grammar_bits(cloud, each.tree))._replace(bits=best.bits)
+    latest_first = sorted(alike, key=lambda each: variables(each.tree.args[0]), reverse=True)
+    return min(latest_first, key=lambda each: round(grammar_bits(cloud, each.tree)))._replace(bits=best.bits)
 
 
 def _restates(form: Relation, other: Relation) -> bool:
