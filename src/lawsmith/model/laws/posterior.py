@@ -80,7 +80,7 @@ def _best_written(cloud: Cloud, twins: list[Relation]) -> Relation:
     best = twins[0]
     alike = (each for each in twins if each.parameters == best.parameters)
     latest_first = sorted(alike, key=lambda each: variables(each.tree.args[0]), reverse=True)
-    return min(latest_first, key=lambda each: round(grammar_bits(cloud, each.tree)))._replace(bits=best.bits)
+    return min(latest_first, key=lambda each: grammar_bits(cloud, each.tree))._replace(bits=best.bits)
 
 
 def _restates(form: Relation, other: Relation) -> bool:
